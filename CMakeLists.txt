@@ -1,13 +1,34 @@
 cmake_minimum_required(VERSION 3.22)
-project(moonlet VERSION 0.1.0 LANGUAGES CXX)
+project(moonlet VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Multilayer perceptrons, from a microcontroller to a cluster")
 
-option(MOONLET_BUILD_TESTS "Build the tests" OFF)
+option(MOONLET_PORTABLE "Build only the core, with no exceptions, RTTI, threads or libraries" OFF)
+option(MOONLET_FEW_TARGETS "Compile the kernels for fewer SIMD targets, to build sooner" OFF)
+option(MOONLET_BUILD_TESTS "Build the tests and examples" OFF)
+option(MOONLET_WERROR "Treat warnings as errors" OFF)
+set(MOONLET_HOT_FLAGS "" CACHE STRING "Extra compiler flags for the core and the table reader")
 
-if(NOT CMAKE_BUILD_TYPE)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/moonlet/*.cpp)
-add_library(moonlet ${sources})
-target_compile_features(moonlet PUBLIC cxx_std_20)
-target_include_directories(moonlet PUBLIC src)
+include(GNUInstallDirs)
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/library.cmake)
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+if(cli_sources AND NOT MOONLET_PORTABLE)
+  add_executable(moonlet_cli ${cli_sources})
+  set_target_properties(moonlet_cli PROPERTIES OUTPUT_NAME moonlet)
+  target_include_directories(moonlet_cli PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(moonlet_cli PRIVATE moonlet moonlet_options moonlet_text CLI11::CLI11)
+  install(TARGETS moonlet_cli)
+endif()
+
+include(cmake/install.cmake)
+
+if(MOONLET_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,78 @@
+# The library. Each folder of src/moonlet is a target of its own, so that its tests build only what
+# they need; `moonlet` holds the objects of them all.
+
+add_library(moonlet)
+add_library(moonlet::moonlet ALIAS moonlet)
+set_target_properties(moonlet PROPERTIES LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION})
+target_compile_features(moonlet PUBLIC cxx_std_20)
+target_include_directories(moonlet PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+
+# Defines moonlet_NAME from the sources in src/moonlet/NAME, or in GLOB. HOT adds MOONLET_HOT_FLAGS.
+function(moonlet_add_folder name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg HOT GLOB USES)
+  set(root ${PROJECT_SOURCE_DIR}/src/moonlet)
+  if(arg_GLOB)
+    file(GLOB sources CONFIGURE_DEPENDS ${root}/${arg_GLOB})
+  else()
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${root}/${name}/*.cpp)
+  endif()
+  set(target moonlet_${name})
+  if(NOT sources)
+    add_library(${target} INTERFACE)
+    target_link_libraries(${target} INTERFACE moonlet_options ${arg_USES})
+    return()
+  endif()
+  add_library(${target} STATIC EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(${target} PUBLIC moonlet_options ${arg_USES})
+  if(arg_HOT)
+    target_compile_options(${target} PRIVATE ${MOONLET_HOT_FLAGS})
+  endif()
+  if(MOONLET_PORTABLE)
+    target_compile_options(${target} PRIVATE -fno-exceptions -Wdouble-promotion PUBLIC -fno-rtti)
+  endif()
+  target_sources(moonlet PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+if(MOONLET_PORTABLE)
+  target_compile_definitions(moonlet PUBLIC MOONLET_PORTABLE=1)
+  # A user's subclass of Layer would otherwise refer to type information that the library lacks.
+  target_compile_options(moonlet PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
+  set(side portable)
+else()
+  set(side simd)
+  set(threads Threads::Threads)
+  set(highway hwy::hwy)
+endif()
+
+moonlet_add_folder(base HOT)
+moonlet_add_folder(kernels_common HOT GLOB kernels/*.cpp USES moonlet_base ${threads} ${highway})
+moonlet_add_folder(kernels_side HOT GLOB kernels/${side}/*.cpp USES moonlet_kernels_common)
+# The two halves call each other, so the linker must see the first again after the second.
+add_library(moonlet_kernels INTERFACE)
+target_link_libraries(moonlet_kernels INTERFACE
+  moonlet_kernels_side moonlet_kernels_common moonlet_kernels_side)
+moonlet_add_folder(nn HOT USES moonlet_kernels)
+moonlet_add_folder(train HOT USES moonlet_nn)
+
+if(MOONLET_PORTABLE)
+  return()
+endif()
+
+moonlet_add_folder(table HOT USES
+  moonlet_kernels_common moonlet_text FastFloat::fast_float date::date utf8proc::utf8proc ZLIB::ZLIB)
+moonlet_add_folder(model USES moonlet_train moonlet_table)
+moonlet_add_folder(formats USES moonlet_model)
+moonlet_add_folder(report USES moonlet_formats)
+
+foreach(library IN LISTS MOONLET_LINKED_LIBRARIES)
+  get_target_property(installed ${library} IMPORTED)
+  if(installed)
+    target_link_libraries(moonlet PRIVATE ${library})
+    list(APPEND MOONLET_FOUND_LIBRARIES ${library})
+  else()
+    # A fetched library is not installed beside ours, so ours carries its code.
+    get_target_property(fetched ${library} ALIASED_TARGET)
+    target_sources(moonlet PRIVATE $<TARGET_OBJECTS:${fetched}>)
+  endif()
+endforeach()

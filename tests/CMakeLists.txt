@@ -1,0 +1,51 @@
+# One GoogleTest program for each folder: tests/FOLDER/*.cpp make the target FOLDER_tests.
+
+find_package(GTest CONFIG QUIET)
+if(NOT GTest_FOUND)
+  moonlet_fetch(googletest google/googletest v1.15.2 INSTALL_GTEST=OFF)
+endif()
+find_package(rapidcheck CONFIG QUIET)
+if(NOT rapidcheck_FOUND)
+  moonlet_fetch(rapidcheck emil-e/rapidcheck ff6af6fc683159deb51c543b065eba14dfcf329b)
+endif()
+
+function(moonlet_add_tests folder library)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  set(target ${folder}_tests)
+  add_executable(${target} ${sources})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(${target} PRIVATE $<$<BOOL:${MOONLET_PORTABLE}>:RC_DONT_USE_RTTI>)
+  target_link_libraries(${target} PRIVATE ${library} ${ARGN} GTest::gmock_main rapidcheck)
+  # Tests name their files, such as tests/model/data/..., from the root of the checkout.
+  add_test(NAME ${folder} COMMAND ${target} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${folder} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 600)
+endfunction()
+
+foreach(folder base kernels nn train)
+  moonlet_add_tests(${folder} moonlet_${folder})
+endforeach()
+
+if(MOONLET_PORTABLE)
+  return()
+endif()
+
+foreach(folder table model formats report)
+  moonlet_add_tests(${folder} moonlet_${folder})
+endforeach()
+
+moonlet_add_tests(cli moonlet_options moonlet_text moonlet)
+if(TARGET cli_tests)
+  add_dependencies(cli_tests moonlet_cli)
+  target_compile_definitions(cli_tests PRIVATE MOONLET_COMMAND="$<TARGET_FILE:moonlet_cli>")
+endif()
+
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
+foreach(source IN LISTS examples)
+  cmake_path(GET source STEM name)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE moonlet moonlet_options)
+  add_test(NAME example_${name} COMMAND example_${name})
+endforeach()
