@@ -1,0 +1,71 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "moonlet/kernels/dense.hpp"
+#include "moonlet/nn/layer.hpp"
+
+namespace moonlet {
+
+/// Layers that run one after another. A subclass may wrap `forward` and `backward`, and may change
+/// `out` after the inner `forward`, as a skip connection does.
+class Sequential : public Layer {
+ public:
+  Sequential() = default;
+  Sequential(Sequential&&) = default;
+  Sequential& operator=(Sequential&&) = default;
+
+  /// Takes ownership. Fails if the layer does not fit the width before it.
+  Sequential& add(Layer* layer) { return add(std::unique_ptr<Layer>(layer)); }
+  Sequential& add(std::unique_ptr<Layer> layer);
+
+  using Layer::backward;
+  using Layer::forward;
+  void forward(const ConstMatrix& in, const Matrix& out, Context& context) const override;
+  void backward(const ConstMatrix& in, const ConstMatrix& out, const ConstMatrix& grad_out,
+                const Matrix& grad_in, Context& context) override;
+  int in_width() const override;
+  int out_width(int in_width) const override;
+  size_t workspace_floats(const Pass& pass, int in_width) const override;
+  bool splits_rows() const override { return children_split_rows(); }
+  const char* kind() const override { return "sequential"; }
+  const ActivationLayer* last_activation() const override;
+#if !MOONLET_PORTABLE
+  Description describe() const override;
+#endif
+
+ protected:
+  void plan() override;
+
+ private:
+  /// A layer, or a `Dense` together with the activation after it.
+  struct Step {
+    Layer* layer;
+    int width;  ///< Of the output, or 0 if that depends on the input.
+    bool is_dense;
+    ActType activation;
+
+    Dense& dense() const;
+    bool stores_slopes() const {
+      return activation != ActType::LINEAR && activation != ActType::RELU;
+    }
+  };
+  struct Layout;
+
+  int step_count(const Pass& pass) const;
+  int width_after(int step, int in_width) const;
+  Layout layout(const Pass& pass, int in_width) const;
+  void run_step(const Step& step, const ConstMatrix& in, const Matrix& out, const Matrix& slopes,
+                Context& context) const;
+  void infer(const ConstMatrix& in, const Matrix& out, Context& context) const;
+  int first_trainable_step(int steps) const;
+
+  std::vector<Step> steps_;
+#if !MOONLET_PORTABLE
+  std::vector<kernels::DenseLayer> chain_;  ///< The whole network, if it is small and all dense.
+  int chain_width_ = 0;
+#endif
+};
+
+}  // namespace moonlet

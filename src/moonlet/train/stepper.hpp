@@ -1,0 +1,92 @@
+#pragma once
+
+#include <span>
+
+#include "moonlet/base/buffer.hpp"
+#include "moonlet/nn/batch_source.hpp"
+#include "moonlet/nn/layer.hpp"
+#include "moonlet/train/loss.hpp"
+
+namespace moonlet {
+
+/// A network and the loss on its outputs.
+struct Objective {
+  Layer* network = nullptr;
+  const Loss* loss = nullptr;
+  const Layer* skipped = nullptr;  ///< The last activation, if the loss contains it.
+  int features = 0;
+  int outputs = 0;
+};
+
+/// Threads for one step: across the shards of its batch, or inside each layer's kernels.
+struct StepThreads {
+  int across_shards = 1;
+  int inside_layers = 1;
+};
+
+/// Takes batches forward and backward, in a workspace that it sizes beforehand.
+///
+/// Where the weights are few beside a batch's activations, the batch is cut into shards that each
+/// store a gradient. Otherwise it goes through whole, and dense layers update their own weights.
+/// The shapes alone make that choice, so threads never change the sums.
+class Stepper {
+ public:
+  struct Setup {
+    Objective objective;
+    int most_rows = 1;
+    int threads = 1;
+    bool stores_gradient = false;  ///< Needed for `gradient`.
+  };
+
+  static size_t floats_needed(const Setup& setup);
+  void use_memory(std::span<float> memory);
+  /// Allocates only if the workspace that it has is too small.
+  void prepare(const Setup& setup);
+
+  int shards() const { return layout_.shards; }
+  /// Room for the row numbers of one batch.
+  uint32_t* picks() const;
+
+  // Both return the sum of the rows' losses, whose gradient they multiply by `scale`.
+  float update(const Batch& batch, float scale, Random random, StepThreads threads,
+               const kernels::UpdateRule& rule, const kernels::UpdateState& state);
+  float gradient(const Batch& batch, float scale, Random random, StepThreads threads);
+
+  /// What `gradient` found, laid out as the parameters are.
+  std::span<float> stored_gradient() const { return {gradient_of(0), layout_.parameters}; }
+  void apply_stored_gradient(const kernels::UpdateRule& rule, const kernels::UpdateState& state,
+                             int threads);
+
+ private:
+  struct Layout {
+    int shards = 1;
+    int tile_rows = 1;
+    int workers = 1;
+    size_t parameters = 0;
+    size_t gradient_floats = 0;  ///< For each shard.
+    size_t worker_floats = 0;
+    size_t pick_floats = 0;
+
+    size_t total() const {
+      return shards * gradient_floats + workers * worker_floats + pick_floats;
+    }
+  };
+  struct Work;
+
+  static Layout lay_out(const Setup& setup);
+  float* gradient_of(int shard) const { return memory_.data() + shard * layout_.gradient_floats; }
+  float run_tile(const Work& work, Range rows, int worker, GradientRoute& route);
+  float run_shards(const Work& work, int threads);
+  void finish_gradients(int shards, const kernels::UpdateRule* rule,
+                        const kernels::UpdateState& state, int threads);
+
+  Objective objective_;
+  Layout layout_;
+  Buffer memory_;
+  float* arena_ = nullptr;
+  uint32_t expected_uses_ = 0;
+  bool all_fused_ = true;
+  bool lent_ = false;
+};
+
+}  // namespace moonlet
