@@ -3,6 +3,7 @@ project(moonlet VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Multilayer perceptrons, from a microcontroller to a cluster")
 
 option(MOONLET_PORTABLE "Build only the core, with no exceptions, RTTI, threads or libraries" OFF)
+option(MOONLET_CORE_ONLY "Build only the core: no tables, models or command" OFF)
 option(MOONLET_FEW_TARGETS "Compile the kernels for fewer SIMD targets, to build sooner" OFF)
 option(MOONLET_BUILD_TESTS "Build the tests and examples" OFF)
 option(MOONLET_WERROR "Treat warnings as errors" OFF)
@@ -12,13 +13,17 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+if(MOONLET_PORTABLE)
+  set(MOONLET_CORE_ONLY ON)
+endif()
+
 include(GNUInstallDirs)
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-if(cli_sources AND NOT MOONLET_PORTABLE)
+if(cli_sources AND NOT MOONLET_CORE_ONLY)
   add_executable(moonlet_cli ${cli_sources})
   set_target_properties(moonlet_cli PROPERTIES OUTPUT_NAME moonlet)
   target_include_directories(moonlet_cli PRIVATE ${PROJECT_SOURCE_DIR})
@@ -27,6 +32,10 @@ if(cli_sources AND NOT MOONLET_PORTABLE)
 endif()
 
 include(cmake/install.cmake)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT MOONLET_CORE_ONLY AND EXISTS ${PROJECT_SOURCE_DIR}/bench)
+  add_subdirectory(bench)
+endif()
 
 if(MOONLET_BUILD_TESTS)
   enable_testing()

@@ -34,6 +34,13 @@ if(NOT hwy_FOUND)
   add_library(hwy::hwy ALIAS hwy)
 endif()
 
+# The libraries that users of the static `moonlet` must link too. All others are headers only.
+set(MOONLET_LINKED_LIBRARIES Threads::Threads hwy::hwy)
+
+if(MOONLET_CORE_ONLY)
+  return()
+endif()
+
 find_package(fmt 8 CONFIG QUIET)
 if(NOT fmt_FOUND)
   moonlet_fetch(fmt fmtlib/fmt 10.2.1)
@@ -73,8 +80,7 @@ if(NOT TARGET utf8proc::utf8proc)
   add_library(utf8proc::utf8proc ALIAS utf8proc)
 endif()
 
-# The libraries that users of the static `moonlet` must link too. All others are headers only.
-set(MOONLET_LINKED_LIBRARIES Threads::Threads hwy::hwy ZLIB::ZLIB utf8proc::utf8proc)
+list(APPEND MOONLET_LINKED_LIBRARIES ZLIB::ZLIB utf8proc::utf8proc)
 
 add_library(moonlet_text INTERFACE)
 target_link_libraries(moonlet_text INTERFACE fmt::fmt-header-only nlohmann_json::nlohmann_json)

@@ -8,14 +8,19 @@ target_compile_features(moonlet PUBLIC cxx_std_20)
 target_include_directories(moonlet PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
-# Defines moonlet_NAME from the sources in src/moonlet/NAME, or in GLOB. HOT adds MOONLET_HOT_FLAGS.
+# Defines moonlet_NAME from the sources in src/moonlet/NAME, or from those that match GLOB and not
+# the regular expression EXCEPT. HOT adds MOONLET_HOT_FLAGS.
 function(moonlet_add_folder name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg HOT GLOB USES)
+  cmake_parse_arguments(PARSE_ARGV 1 arg HOT EXCEPT "GLOB;USES")
   set(root ${PROJECT_SOURCE_DIR}/src/moonlet)
   if(arg_GLOB)
-    file(GLOB sources CONFIGURE_DEPENDS ${root}/${arg_GLOB})
+    list(TRANSFORM arg_GLOB PREPEND ${root}/)
+    file(GLOB sources CONFIGURE_DEPENDS ${arg_GLOB})
   else()
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${root}/${name}/*.cpp)
+  endif()
+  if(arg_EXCEPT)
+    list(FILTER sources EXCLUDE REGEX ${arg_EXCEPT})
   endif()
   set(target moonlet_${name})
   if(NOT sources)
@@ -46,8 +51,11 @@ else()
 endif()
 
 moonlet_add_folder(base HOT)
-moonlet_add_folder(kernels_common HOT GLOB kernels/*.cpp USES moonlet_base ${threads} ${highway})
-moonlet_add_folder(kernels_side HOT GLOB kernels/${side}/*.cpp USES moonlet_kernels_common)
+# The table reader needs the threads, but not the SIMD code, which is slow to compile.
+moonlet_add_folder(kernels_common HOT GLOB kernels/*.cpp kernels/${side}/thread_*.cpp
+                   USES moonlet_base ${threads} ${highway})
+moonlet_add_folder(kernels_side HOT GLOB kernels/${side}/*.cpp EXCEPT "/thread_[^/]*$"
+                   USES moonlet_kernels_common)
 # The two halves call each other, so the linker must see the first again after the second.
 add_library(moonlet_kernels INTERFACE)
 target_link_libraries(moonlet_kernels INTERFACE
@@ -55,15 +63,14 @@ target_link_libraries(moonlet_kernels INTERFACE
 moonlet_add_folder(nn HOT USES moonlet_kernels)
 moonlet_add_folder(train HOT USES moonlet_nn)
 
-if(MOONLET_PORTABLE)
-  return()
+if(NOT MOONLET_CORE_ONLY)
+  moonlet_add_folder(table HOT USES
+    moonlet_kernels_common moonlet_text FastFloat::fast_float date::date utf8proc::utf8proc
+    ZLIB::ZLIB)
+  moonlet_add_folder(model USES moonlet_train moonlet_table)
+  moonlet_add_folder(formats USES moonlet_model)
+  moonlet_add_folder(report USES moonlet_formats)
 endif()
-
-moonlet_add_folder(table HOT USES
-  moonlet_kernels_common moonlet_text FastFloat::fast_float date::date utf8proc::utf8proc ZLIB::ZLIB)
-moonlet_add_folder(model USES moonlet_train moonlet_table)
-moonlet_add_folder(formats USES moonlet_model)
-moonlet_add_folder(report USES moonlet_formats)
 
 foreach(library IN LISTS MOONLET_LINKED_LIBRARIES)
   get_target_property(installed ${library} IMPORTED)

@@ -28,7 +28,7 @@ foreach(folder base kernels nn train)
   moonlet_add_tests(${folder} moonlet_${folder})
 endforeach()
 
-if(MOONLET_PORTABLE)
+if(MOONLET_CORE_ONLY)
   return()
 endif()
 

@@ -1,0 +1,20 @@
+# The Python environment of the linters and benchmarks.
+
+# use_python [REQUIREMENTS_FILE...]: sets $python to an interpreter that has these requirements.
+# MOONLET_PYTHON names one that you have prepared; otherwise it is build/venv's.
+use_python() {
+  python=${MOONLET_PYTHON:-$root/build/venv/bin/python}
+  [[ -z ${MOONLET_PYTHON:-} ]] || return 0
+  if [[ ! -x $root/build/venv/bin/pip ]]; then
+    need python3 python3-venv
+    python3 -m venv "$root/build/venv"
+  fi
+  local file stamp
+  for file; do
+    stamp=$root/build/venv/installed-$(cksum <"$file" | cut -d' ' -f1)
+    [[ ! -f $stamp ]] || continue
+    say "Installing into build/venv: $(sed 's/#.*//' "$file" | tr -s '\n' ' ')"
+    "$python" -m pip install --quiet --requirement "$file" </dev/null >&2
+    touch "$stamp"
+  done
+}

@@ -1,0 +1,3 @@
+# Every C++ test and example
+build dev
+run_tests dev

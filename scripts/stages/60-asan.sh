@@ -1,0 +1,3 @@
+# The C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
+build asan
+run_tests asan
