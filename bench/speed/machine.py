@@ -1,0 +1,75 @@
+"""What this machine can do at best, and so the least time that a workload could take."""
+
+import math
+import platform
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from .toolchain import CPU_INFO, WITHOUT_AVX512, compile_for_this_cpu
+from .trial import CORES
+from .workloads import Workload
+
+
+@dataclass(frozen=True)
+class Rate:
+    one_core: float
+    all_cores: float
+
+
+@dataclass(frozen=True)
+class Level:
+    name: str
+    capacity: int | None  # bytes that one core sees; None for main memory
+    shared: bool
+    bytes_per_second: Rate
+
+
+@dataclass(frozen=True)
+class Machine:
+    cpu: str
+    cores: int
+    flops: Rate
+    levels: list[Level]
+
+    def limit(self, workload: Workload) -> float:
+        """Seconds for the arithmetic, or to read the weights once a step, whichever is more."""
+        cores = 1 if workload.rows == 1 else self.cores
+        size = 4 * workload.parameters
+        bandwidth = next(
+            level.bytes_per_second
+            for level in self.levels
+            if size <= (level.capacity or math.inf) * (1 if level.shared else cores)
+        )
+        if cores == 1:
+            return max(workload.flops / self.flops.one_core, size / bandwidth.one_core)
+        reading = workload.steps * size / bandwidth.all_cores
+        return max(workload.flops / self.flops.all_cores, reading)
+
+
+def measure_machine(avx2_only: bool) -> Machine:
+    probe = compile_for_this_cpu("machine.cpp", WITHOUT_AVX512 if avx2_only else [])
+    cores = len(CORES)
+
+    def rate(threads: int, *size: int) -> float:
+        return float(subprocess.check_output([probe, *map(str, (threads, *size))]))
+
+    def bandwidth(size: int, shared: bool) -> Rate:
+        return Rate(rate(1, size), rate(cores, size // cores if shared else size))
+
+    levels = []
+    for cache in sorted(Path(f"/sys/devices/system/cpu/cpu{CORES[0]}/cache").glob("index*")):
+        if (cache / "type").read_text().strip() != "Instruction" and (cache / "size").exists():
+            number = int((cache / "level").read_text())
+            size = int((cache / "size").read_text().strip().removesuffix("K")) * 1024
+            levels.append(Level(f"L{number}", size, number > 2, bandwidth(size // 2, number > 2)))
+    levels.append(Level("memory", None, True, bandwidth(512 * 2**20, shared=True)))
+    return Machine(_cpu_name(), cores, Rate(rate(1), rate(cores)), levels)
+
+
+def _cpu_name() -> str:
+    fields = dict(re.findall(r"^(model name|cpu family|model)\s*: (.*)$", CPU_INFO, re.MULTILINE))
+    if len(fields) < 3:
+        return platform.machine()
+    return "{model name} (family {cpu family}, model {model})".format_map(fields)

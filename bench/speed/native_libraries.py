@@ -1,0 +1,80 @@
+"""Moonlet and the C++ peers: which configurations each has, and how it is built and run."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from .toolchain import CACHE, HAS_AVX512, WITHOUT_AVX512, build_moonlet, compile_for_this_cpu
+from .trial import Timing, Trial, environment, thread_counts
+from .workloads import Workload
+
+
+def _run(program: Path, trial: Trial, **variables: str) -> Timing:
+    arguments = (trial.case.folder, trial.variant, trial.threads, trial.seconds, trial.hopeless)
+    reply = subprocess.check_output([program, *map(str, arguments)], env=environment() | variables)
+    return Timing(**json.loads(reply))
+
+
+class Moonlet:
+    name = "moonlet"
+
+    def configurations(self, workload: Workload) -> list[tuple[str, int]]:
+        return [("default", 0)]
+
+    def run(self, trial: Trial) -> Timing:
+        return _run(build_moonlet("speed_driver") / "bench" / "speed_driver", trial)
+
+
+class FixedSizes:
+    """A one-row peer, compiled for one shape, with each vector width that the CPU has."""
+
+    def __init__(self, name: str, variants: tuple[str, ...], flags: tuple[str, ...] = ()) -> None:
+        self.name, self._variants, self._flags = name, variants, flags
+
+    def configurations(self, workload: Workload) -> list[tuple[str, int]]:
+        if workload.rows > 1 or workload.drawn or workload.activation != "relu":
+            return []
+        widths = (" 512-bit", " 256-bit") if HAS_AVX512 else ("",)
+        return [(variant + width, 1) for width in widths for variant in self._variants]
+
+    def run(self, trial: Trial) -> Timing:
+        flags = [*self._flags, "-DSIZES=" + ",".join(map(str, trial.case.workload.dims))]
+        if HAS_AVX512:
+            flags += ["-mprefer-vector-width=512"] if "512" in trial.variant else WITHOUT_AVX512
+        return _run(compile_for_this_cpu(f"{self.name}.cpp", flags), trial)
+
+
+class Mlpack:
+    name = "mlpack"
+    _prefix = CACHE / "mlpack"
+
+    def configurations(self, workload: Workload) -> list[tuple[str, int]]:
+        if not workload.trains or not self._install():
+            return []
+        return [("default", threads) for threads in thread_counts()]
+
+    def run(self, trial: Trial) -> Timing:
+        include, lib = self._prefix / "include", self._prefix / "lib"
+        flags = [f"-I{include}", f"-L{lib}", f"-Wl,-rpath,{lib}", "-lopenblas"]
+        flags += ["-DARMA_DONT_USE_WRAPPER", "-DARMA_NO_DEBUG"]
+        program = compile_for_this_cpu("mlpack.cpp", flags)
+        return _run(program, trial, OPENBLAS_NUM_THREADS=str(trial.threads))
+
+    def _install(self) -> bool:
+        if (self._prefix / "include" / "mlpack.hpp").exists():
+            return True
+        if not shutil.which("micromamba"):
+            print("  mlpack is left out: installing it needs micromamba", file=sys.stderr)
+            return False
+        print(f"Installing mlpack from conda-forge into {self._prefix}", file=sys.stderr)
+        command = ["micromamba", "create", "-qy", "-p", str(self._prefix), "-c", "conda-forge"]
+        subprocess.run([*command, "mlpack", "cereal"], check=True, stdout=sys.stderr)
+        return True
+
+
+MOONLET = Moonlet()
+MLPACK = Mlpack()
+EIGEN = FixedSizes("eigen", ("columns", "rows", "lazy"), ("-I/usr/include/eigen3",))
+LOOPS = FixedSizes("loops", ("default", "rolled"))
