@@ -1,0 +1,42 @@
+#pragma once
+
+// Reads the files that a model learns from or is applied to: tables, and .npy or IDX arrays.
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "moonlet/model/model.hpp"
+#include "moonlet/table/reader.hpp"
+
+namespace moonlet {
+
+struct DataFiles {
+  std::vector<std::string> paths;
+  std::string labels = {};  ///< The targets of an array, as an array or a table.
+  ReadOptions options = {};
+};
+
+struct LoadedExamples {
+  Examples examples;
+  std::vector<std::string> notes = {};
+};
+
+/// Reads what `Model::fit` needs. It names the targets in `options` if they were left to the file,
+/// and takes out of `options.ignore` the columns that it did not read.
+LoadedExamples read_examples(const DataFiles& files, FitOptions& options);
+
+/// Reads these columns, with these types: validation rows, or new rows for an existing model.
+/// An array gives the `inputs`, and its labels give the `others`.
+LoadedExamples read_examples_as(const DataFiles& files, const std::vector<ColumnSchema>& inputs,
+                                const std::vector<ColumnSchema>& others);
+
+/// The same a chunk at a time, in constant memory for a table. Chunks hold `inputs`, `others`, and
+/// then `keep` as text. Returns the reader's notes.
+std::vector<std::string> for_each_chunk(const DataFiles& files,
+                                        const std::vector<ColumnSchema>& inputs,
+                                        const std::vector<ColumnSchema>& others,
+                                        const std::vector<std::string>& keep,
+                                        const std::function<void(const Table&)>& take);
+
+}  // namespace moonlet

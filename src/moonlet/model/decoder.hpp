@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "moonlet/base/matrix.hpp"
+#include "moonlet/model/options.hpp"
+#include "moonlet/table/table.hpp"
+
+namespace moonlet {
+
+inline constexpr std::size_t kMaxClasses = 10'000;
+
+enum class Link : std::uint8_t { IDENTITY, SOFTMAX, SIGMOID, EXP };
+inline constexpr const char* kLinkNames[] = {"identity", "softmax", "sigmoid", "exp"};
+
+/// A network's outputs to probabilities, or to values in the targets' units:
+/// prediction[j] = link(output[j] × scales[j] + offsets[j]) − shift. Exporters follow this.
+struct Decoder {
+  Task task = Task::REGRESS;
+  std::vector<ColumnSchema> targets = {};  ///< One for CLASSIFY; otherwise one for each output.
+  std::vector<std::string> classes = {};   ///< For CLASSIFY: one for each output.
+
+  Link link = Link::IDENTITY;
+  std::vector<double> scales = {};
+  std::vector<double> offsets = {};
+  double shift = 0;  ///< 1 for the logarithm of a target that has zeros; otherwise 0.
+
+  // The label is `positive` if there is a `threshold` and its probability reaches it. Otherwise it
+  // is the first class with the most probability × weight, leaving out `positive` if there is a
+  // threshold. In MULTILABEL, each label is on from `threshold`, or from 0.5 without one.
+  int positive = -1;  ///< The class that recall and precision are about, or -1.
+  std::optional<double> threshold = {};
+  std::vector<double> class_weights = {};  ///< Empty if all are 1.
+
+  /// The loss that the network learnt under. It decides how errors are measured for intervals.
+  LossOptions loss = {.type = LossType::MSE};
+  /// For each target of REGRESS, m sizes of held-out errors in rising order; the k-th covers
+  /// k / (m + 1) of new rows. Empty if the model was not trained here.
+  std::vector<std::vector<float>> error_sizes = {};
+  /// What ignoring the inputs predicts: the classes' shares, or the means. Empty if unknown.
+  std::vector<double> baseline = {};
+
+  static Decoder of_classes(std::string target, std::vector<std::string> classes);
+  static Decoder of_labels(const std::vector<std::string>& targets);
+  /// value = output × scale + offset. With neither, outputs pass as they are.
+  static Decoder of_values(const std::vector<std::string>& targets, std::vector<double> scales = {},
+                           std::vector<double> offsets = {});
+
+  int width() const { return static_cast<int>(scales.size()); }
+  /// Throws if the fields contradict each other.
+  void validate() const;
+
+  /// Writes `outputs.rows()` × `width()` predictions, and uses `outputs` as scratch.
+  void decode(const Matrix& outputs, double* predictions) const;
+  /// The class for one row of probabilities.
+  int choose(const double* probabilities) const;
+  bool is_on(double probability) const { return probability >= threshold.value_or(0.5); }
+
+  struct Interval {
+    double low, high;
+  };
+  /// The error size that covers this share of rows. Throws if too few rows were held out to say.
+  double error_size_for(int target, double coverage) const;
+  Interval interval(double prediction, double error_size) const;
+  /// The size of one error, on the scale on which errors are alike: the inverse of `interval`.
+  double error_size(double prediction, double truth) const;
+};
+
+}  // namespace moonlet

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <thread>
+
+#include "moonlet/base/error.hpp"
+
+namespace moonlet {
+
+struct Progress {
+  double done = 0;  ///< From 0 to 1.
+  double loss = 0;
+  double seconds_left = 0;
+};
+
+/// Called about 20 times a second, on the thread that called `fit`. Return false to cancel.
+using ProgressCallback = std::function<bool(const Progress&)>;
+
+class Cancelled : public Error {
+ public:
+  Cancelled() : Error("training was cancelled") {}
+};
+
+/// A recipe's link to its caller: progress, cancelling and the time limit.
+class Monitor {
+ public:
+  Monitor(ProgressCallback callback, std::optional<double> time_limit);
+
+  /// Any thread may call this, as often as it likes, with the share of the whole recipe that is
+  /// done. Returns false once the time is up; throws `Cancelled` if the caller has asked for that.
+  bool report(double done, double loss);
+
+  bool has_time_limit() const { return time_limit_.has_value(); }
+  /// Infinite without a limit.
+  double seconds_left() const;
+  double seconds_used() const;
+
+ private:
+  ProgressCallback callback_;
+  std::optional<double> time_limit_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  std::thread::id caller_ = std::this_thread::get_id();
+  std::optional<double> first_report_;
+  double last_call_ = -1;
+  std::atomic<bool> cancelled_{false};
+};
+
+}  // namespace moonlet

@@ -1,0 +1,102 @@
+#pragma once
+
+// The seam between `Model::fit`, which reads, splits, encodes, scores and calibrates, and the
+// presets, which only turn encoded rows into a network.
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "moonlet/model/encoder_learner.hpp"
+#include "moonlet/model/monitor.hpp"
+#include "moonlet/model/options.hpp"
+#include "moonlet/model/scores.hpp"
+#include "moonlet/nn/dataset.hpp"
+#include "moonlet/nn/layer.hpp"
+#include "moonlet/train/optimizer.hpp"
+
+namespace moonlet {
+
+/// What a recipe knows before the table is encoded.
+struct TableFacts {
+  Task task = Task::CLASSIFY;
+  std::size_t rows = 0;
+  int number_columns = 0;  ///< Dates included.
+  int category_columns = 0;
+  int outputs = 0;
+  /// The user's validation rows or the latest rows are held out, so there is one fold whatever the
+  /// plan asks for.
+  bool has_one_fold = false;
+  bool holds_out_latest = false;
+};
+
+struct RecipePlan {
+  EncodingRules encoding = {};
+  int folds = 1;                ///< Above 1, every row is held out once. There may be fewer.
+  double held_out_share = 0.2;  ///< For a single fold.
+  /// Whether the returned network learns from held-out rows too. If not, nor does the encoder.
+  bool learns_from_every_row = false;
+};
+
+/// Row numbers in `Problem::inputs`, in rising order.
+struct Fold {
+  std::vector<std::uint32_t> train;
+  std::vector<std::uint32_t> held_out;
+};
+
+/// Encoded rows and their targets.
+struct Problem {
+  Task task = Task::CLASSIFY;
+  FeatureLayout layout;
+  ConstMatrix inputs;  ///< Contiguous. The user's validation rows, if any, come last.
+  int outputs = 0;
+  std::span<const std::int32_t> labels;  ///< For CLASSIFY.
+  /// Otherwise `outputs` for each row: 0 or 1, standardised values, or for POISSON, mean 1.
+  std::span<const float> values;
+  std::span<const float> weights;  ///< Row weight × class weight; empty if all are 1.
+  LossOptions loss;                ///< The user's, or the task's usual one.
+
+  /// A single fold may hold no row out, if the table is too small for that: see `can_hold_out`.
+  std::vector<Fold> folds;
+  /// The rows that may be learnt from: all but the user's validation rows.
+  std::vector<std::uint32_t> learnable;
+
+  bool can_hold_out() const { return !folds.front().held_out.empty(); }
+  /// A view of some rows, with their weights.
+  Dataset dataset(std::span<const std::uint32_t> rows) const;
+  /// A network's outputs for some rows.
+  std::vector<float> predict(const Layer& network, std::span<const std::uint32_t> rows,
+                             int threads) const;
+};
+
+struct Trained {
+  /// It gives logits, standardised values or logarithms of rates: the decoder applies the link.
+  std::unique_ptr<Layer> network;
+  /// For each fold, the outputs for its held-out rows, from a network that never learnt from them.
+  /// A fold that the time did not allow for stays empty.
+  std::vector<std::vector<float>> held_out_outputs = {};
+  std::vector<CurvePoint> curve = {};
+  std::string method = {};  ///< One line for the user, such as "16-128-26 relu, 40 epochs".
+};
+
+struct Recipe {
+  const char* name;
+  RecipePlan (*plan)(const TableFacts&, const FitOptions&);
+  /// Honours the options from `hidden` to `batch`, the seed, the threads and the monitor.
+  Trained (*train)(const Problem&, const FitOptions&, Monitor&);
+};
+
+/// The preset of this name, or the default one. Throws with the list of names.
+const Recipe& find_recipe(const std::optional<std::string>& name);
+
+extern const Recipe kPlainRecipe;
+
+/// For `--from`: goes on training a copy of `start`.
+RecipePlan plan_continuation(const TableFacts& facts, const FitOptions& options);
+Trained continue_training(const Layer& start, const Problem& problem, const FitOptions& options,
+                          Monitor& monitor);
+
+}  // namespace moonlet

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace moonlet {
+
+inline constexpr double kUnknown = std::numeric_limits<double>::quiet_NaN();
+
+struct Metric {
+  std::string name;          ///< Such as "accuracy", "log_loss" or "rmse".
+  double value = kUnknown;   ///< NaN where the rows do not define it.
+  double spread = kUnknown;  ///< The standard deviation over the folds of a cross-validation.
+};
+
+/// The value of the metric of this name, or NaN.
+double find_metric(const std::vector<Metric>& metrics, std::string_view name);
+
+/// The scores of one class, label or target.
+struct PartScores {
+  std::string name;
+  std::size_t rows = 0;
+  std::vector<Metric> metrics = {};
+};
+
+struct ConfusionCell {
+  int truth = 0;
+  int predicted = 0;
+  std::size_t rows = 0;
+};
+
+struct Scores {
+  std::size_t rows = 0;
+  std::vector<Metric> metrics = {};  ///< The one that matters most comes first.
+  std::vector<PartScores> parts = {};
+  std::vector<ConfusionCell> confusion = {};  ///< The cells that are not 0, row by row.
+
+  double operator[](std::string_view name) const { return find_metric(metrics, name); }
+};
+
+struct CurvePoint {
+  double epoch = 0;
+  double loss = kUnknown;
+  double held_out_loss = kUnknown;
+};
+
+/// How a model came to be. It holds no time or thread count, so that a seed decides a file's bytes.
+struct TrainingRecord {
+  std::string preset = {};  ///< Empty for a model that was not trained here.
+  std::string method = {};  ///< What the recipe did, in one line.
+  std::vector<std::pair<std::string, std::string>> options = {};
+  std::size_t rows = 0;
+
+  std::string scored_on = {};  ///< Which rows the scores come from.
+  Scores scores = {};
+  std::vector<Metric> baseline = {};  ///< Of ignoring the inputs, on the same rows.
+  std::vector<Metric> linear = {};    ///< Of a linear model; empty if none was tried.
+  std::vector<CurvePoint> curve = {};
+
+  struct LeftOut {
+    std::string column, why;
+  };
+  std::vector<LeftOut> left_out = {};
+  std::vector<std::string> notes = {};  ///< Decisions and warnings, one line each, safe to print.
+};
+
+}  // namespace moonlet
