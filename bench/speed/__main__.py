@@ -9,7 +9,7 @@ from pathlib import Path
 from . import report
 from .checks import CHECKS
 from .machine import measure_machine
-from .native_libraries import EIGEN, LOOPS, MLPACK, MOONLET
+from .native_libraries import DYNAMIC_EIGEN, EIGEN, LOOPS, MLPACK, MOONLET
 from .python_peers import JAX, ONNX_RUNTIME, SKLEARN, TORCH
 from .race import race
 from .toolchain import CACHE
@@ -17,7 +17,17 @@ from .trial import Library
 from .workloads import BY_NAME, STANDARD, Workload, random_workload
 
 # Likely winners come first, so that the others can be given up early.
-LIBRARIES: tuple[Library, ...] = (MOONLET, EIGEN, LOOPS, ONNX_RUNTIME, JAX, MLPACK, TORCH, SKLEARN)
+LIBRARIES: tuple[Library, ...] = (
+    MOONLET,
+    EIGEN,
+    LOOPS,
+    DYNAMIC_EIGEN,
+    ONNX_RUNTIME,
+    JAX,
+    MLPACK,
+    TORCH,
+    SKLEARN,
+)
 RANDOM_SHAPES = 6
 
 
@@ -64,6 +74,10 @@ def main() -> int:
     workloads += [random_workload(number + 1) for number in range(shapes or 0)]
 
     machine = measure_machine(avx2_only=os.environ.get("MOONLET_SIMD", "").upper() == "AVX2")
+    if machine.flops.all_cores < 0.8 * machine.cores * machine.flops.one_core:
+        print(
+            "The cores are busy or shared: times on several threads will be poor.", file=sys.stderr
+        )
     results = [
         race(workload, libraries, machine, arguments.seconds, arguments.exhaustive)
         for workload in workloads

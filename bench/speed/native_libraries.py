@@ -10,6 +10,8 @@ from .toolchain import CACHE, HAS_AVX512, WITHOUT_AVX512, build_moonlet, compile
 from .trial import Timing, Trial, environment, thread_counts
 from .workloads import Workload
 
+EIGEN_FLAGS = ("-I/usr/include/eigen3",)
+
 
 def _run(program: Path, trial: Trial, **variables: str) -> Timing:
     arguments = (trial.case.folder, trial.variant, trial.threads, trial.seconds, trial.hopeless)
@@ -46,6 +48,18 @@ class FixedSizes:
         return _run(compile_for_this_cpu(f"{self.name}.cpp", flags), trial)
 
 
+class DynamicEigen:
+    """For inference on random shapes, where calls are too short to time from Python."""
+
+    name = "eigen-dynamic"
+
+    def configurations(self, workload: Workload) -> list[tuple[str, int]]:
+        return [("default", 1)] if workload.drawn and not workload.trains else []
+
+    def run(self, trial: Trial) -> Timing:
+        return _run(compile_for_this_cpu("eigen_dynamic.cpp", EIGEN_FLAGS), trial)
+
+
 class Mlpack:
     name = "mlpack"
     _prefix = CACHE / "mlpack"
@@ -76,5 +90,6 @@ class Mlpack:
 
 MOONLET = Moonlet()
 MLPACK = Mlpack()
-EIGEN = FixedSizes("eigen", ("columns", "rows", "lazy"), ("-I/usr/include/eigen3",))
+EIGEN = FixedSizes("eigen", ("columns", "rows", "lazy"), EIGEN_FLAGS)
+DYNAMIC_EIGEN = DynamicEigen()
 LOOPS = FixedSizes("loops", ("default", "rolled"))

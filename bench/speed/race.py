@@ -108,8 +108,8 @@ def race(
         for library in libraries:
             for variant, threads in library.configurations(workload):
                 lead = math.inf if exhaustive else _fastest(peers)
-                own = _fastest([entry for entry in peers if entry.library == library.name])
-                if not _wastes_time(variant, own, lead):
+                earlier = [entry for entry in peers if entry.library == library.name]
+                if not _cannot_win(variant, threads, earlier, lead):
                     enter(library, variant, threads, HOPELESS * lead)
 
         # A virtual machine's speed drifts, so moonlet and the leading peers run a second time.
@@ -125,11 +125,12 @@ def race(
     return Result(workload, machine.limit(workload), judge.initial_loss, moonlet, peers, agrees)
 
 
-def _wastes_time(variant: str, own: float, lead: float) -> bool:
-    """Whether a slow trial can be left out, given the library's best so far and the leader's."""
+def _cannot_win(variant: str, threads: int, earlier: list[Entry], lead: float) -> bool:
+    """Whether a slow trial can be left out, given the library's earlier ones and the best time."""
     if variant == "compiled":  # torch.compile takes long, and leaves the matrix products alone
-        return own > 1.25 * lead
-    return math.isfinite(own) and own > max(0.1, 3 * lead)
+        return _fastest(earlier) > 1.25 * lead
+    alone = [entry for entry in earlier if entry.variant == variant and entry.threads == 1]
+    return any(entry.seconds > max(0.1, 1.25 * threads * lead) for entry in alone)
 
 
 def _fastest(entries: list[Entry]) -> float:

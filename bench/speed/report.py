@@ -11,6 +11,7 @@ from .units import duration, megabytes
 
 NAMES = {
     "eigen": "Eigen",
+    "eigen-dynamic": "Eigen",
     "jax": "JAX",
     "loops": "C loops",
     "mlpack": "mlpack",

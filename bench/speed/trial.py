@@ -47,7 +47,7 @@ class Library(Protocol):
 
 
 def thread_counts() -> list[int]:
-    return sorted({len(CORES), min(2, len(CORES)), 1}, reverse=True)
+    return sorted({len(CORES), min(2, len(CORES)), 1})
 
 
 def environment() -> dict[str, str]:
