@@ -1,0 +1,115 @@
+#include "moonlet/table/numbers.hpp"
+
+#include <fast_float/fast_float.h>
+#include <utf8proc.h>
+
+#include <cmath>
+#include <limits>
+#include <string>
+
+#include "moonlet/table/cell_text.hpp"
+
+namespace moonlet {
+namespace {
+
+bool consume_space(std::string_view& text) {
+  return consume(text, " ") || consume(text, "\u00A0") || consume(text, "\u202F");
+}
+
+/// Removes a sign, and returns it as 1 or -1, or 0 if there is none.
+int consume_sign(std::string_view& text) {
+  if (consume(text, "-") || consume(text, "\u2212")) return -1;
+  return consume(text, "+") ? 1 : 0;
+}
+
+std::string_view consume_unit(std::string_view& text) {
+  if (text.empty() || is_digit(text.front())) return {};
+  utf8proc_int32_t code = 0;
+  const auto size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                     std::ssize(text), &code);
+  if (size <= 0 || (code != '%' && utf8proc_category(code) != UTF8PROC_CATEGORY_SC)) return {};
+  const std::string_view unit = text.substr(0, static_cast<std::size_t>(size));
+  text.remove_prefix(unit.size());
+  return unit;
+}
+
+/// Copies the whole part to `digits`. Groups are of three, or of two before the last, as in India.
+bool consume_whole_part(std::string_view& text, char decimal, std::string& digits) {
+  digits = consume_digits(text);
+  if (digits.empty() || digits.size() > 3 || digits.front() == '0') return true;
+  const std::string_view other_mark = decimal == '.' ? "," : ".";
+  std::size_t last_group = 3;
+  for (std::string_view rest = text;; text = rest) {
+    const bool may_be_indian = decimal == '.' && rest.starts_with(',');
+    const bool has_mark = consume(rest, other_mark) || consume_space(rest) || consume(rest, "'") ||
+                          consume(rest, "\u2019");
+    const std::string_view group = consume_digits(rest);
+    if (!has_mark || group.empty()) return last_group == 3;
+    if (group.size() != 3 && !(group.size() == 2 && may_be_indian)) return false;
+    digits += group;
+    last_group = group.size();
+  }
+}
+
+/// Reads an unsigned number that is followed by nothing, or by a unit if it has none yet.
+std::optional<double> read_magnitude(std::string_view text, char decimal, std::string_view& unit) {
+  std::string digits;
+  if (!consume_whole_part(text, decimal, digits)) return std::nullopt;
+  if (consume(text, {&decimal, 1})) (digits += '.') += consume_digits(text);
+  if (consume(text, "e") || consume(text, "E")) {
+    (digits += consume_sign(text) < 0 ? "e-" : "e") += consume_digits(text);
+  }
+  double value = 0;
+  const char* end = digits.data() + digits.size();
+  if (digits.empty() || fast_float::from_chars(digits.data(), end, value).ptr != end) {
+    return std::nullopt;
+  }
+  if (text.empty()) return value;
+  consume_space(text);
+  const std::string_view suffix = consume_unit(text);
+  if (suffix.empty() || !text.empty() || (!unit.empty() && unit.data() != suffix.data())) {
+    return std::nullopt;
+  }
+  unit = suffix;
+  return value;
+}
+
+}  // namespace
+
+NumberReadings read_number(std::string_view cell) {
+  NumberReadings readings;
+  int sign = 0;
+  if (cell.size() > 2 && cell.front() == '(' && cell.back() == ')') {
+    cell = cell.substr(1, cell.size() - 2);
+    sign = -1;
+  } else {
+    sign = consume_sign(cell);
+  }
+  if (cell.empty() || is_letter(cell.front())) {
+    if (equals_in_any_case(cell, "inf") || equals_in_any_case(cell, "infinity")) {
+      readings.with_point = readings.with_comma = std::numeric_limits<double>::infinity();
+    }
+    return readings;
+  }
+  readings.unit = consume_unit(cell);
+  if (!readings.unit.empty()) consume_space(cell);
+  if (sign == 0) sign = consume_sign(cell);
+  const auto read = [&](char decimal) {
+    const std::optional<double> magnitude = read_magnitude(cell, decimal, readings.unit);
+    return magnitude && sign < 0 ? std::optional(-*magnitude) : magnitude;
+  };
+  readings.with_point = read('.');
+  readings.with_comma = read(',');
+  return readings;
+}
+
+bool read_plain_number(std::string_view cell, char decimal, double& value) {
+  const char* end = cell.data() + cell.size();
+  // A digit is never looked at as a mark, so with one as the mark only whole numbers pass.
+  const fast_float::parse_options options{fast_float::chars_format::general,
+                                          decimal == 0 ? '0' : decimal};
+  const auto result = fast_float::from_chars_advanced(cell.data(), end, value, options);
+  return result.ec == std::errc() && result.ptr == end && std::isfinite(value);
+}
+
+}  // namespace moonlet

@@ -1,0 +1,310 @@
+#include "moonlet/table/planning.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "moonlet/base/error.hpp"
+#include "moonlet/kernels/parallel.hpp"
+#include "moonlet/table/cell_text.hpp"
+
+namespace moonlet {
+namespace {
+
+bool is_comma_separated(const Layout& layout) {
+  return layout.separator == ',' && layout.names.size() > 1;
+}
+
+/// The field of each name. No field serves two names, and an exact match has the first claim.
+std::vector<std::size_t> match_fields(const std::vector<std::string>& names, const CsvFile& file,
+                                      const ReadOptions& options) {
+  const Layout& layout = file.layout();
+  std::vector<std::size_t> fields(names.size());
+  std::iota(fields.begin(), fields.end(), std::size_t{0});
+  if (names == layout.names) return fields;
+  const NameIndex index(layout.names);
+  const auto is_found = [&](const auto& name) { return index.find(name) != NameIndex::kNotFound; };
+  if (!std::all_of(names.begin(), names.end(), is_found) && !layout.has_header) {
+    const bool order_is_known = options.header == ReadOptions::kNoHeader ||
+                                std::all_of(names.begin(), names.end(), is_positional_name);
+    if (order_is_known && names.size() == layout.names.size()) return fields;
+    throw Error(
+        fmt::format("{}:{}: the file has {} and no header, but {} needed, starting with {}. "
+                    "Add a header, or give just those in order with --header none.",
+                    file.name(), layout.data_line, count_of(layout.names.size(), "column"),
+                    names.size() == 1 ? "1 is" : fmt::format("{} are", names.size()),
+                    in_quotes(names.front())));
+  }
+  std::vector<const std::string*> owners(layout.names.size());
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    fields[i] = index.require(names[i], file.name());
+    const std::string*& owner = owners[fields[i]];
+    if (owner != nullptr && *owner != names[i]) {
+      throw Error(fmt::format("{}: {} and {} are both needed, but there is only {}. Add the other.",
+                              file.name(), in_quotes(*owner), in_quotes(names[i]),
+                              in_quotes(layout.names[fields[i]])));
+    }
+    owner = &names[i];
+  }
+  return fields;
+}
+
+/// The --type of each field of a file, or null.
+std::vector<const TypeOverride*> overrides_by_field(const CsvFile& file,
+                                                    const ReadOptions& options) {
+  std::vector<const TypeOverride*> overrides(file.layout().names.size());
+  if (options.types.empty()) return overrides;
+  const NameIndex index(file.layout().names);
+  for (const TypeOverride& type : options.types) {
+    overrides[index.require(type.column, file.name())] = &type;
+  }
+  return overrides;
+}
+
+/// Decides types and notations for training, from all the cells of all the files.
+class TrainingPlanner {
+ public:
+  TrainingPlanner(const ReadOptions& options, const ColumnRoles& roles)
+      : options_(options), roles_(roles), slab_count_(options.threads) {}
+
+  void add_file(const std::string& path, CsvFile::Hold hold) {
+    auto file = std::make_unique<CsvFile>(path, options_, all_names_, hold);
+    if (plan_.files.empty()) choose_columns(*file);
+    std::vector<std::size_t> fields = find_fields(*file);
+    std::vector<Survey::Subject> subjects;
+    subjects.reserve(fields.size());
+    for (const std::size_t field : fields) subjects.push_back({field, options_.missing});
+    Survey survey(std::move(subjects));
+    while (!file->at_end()) survey.add(file->next(slab_count_(*file)), file->layout());
+    file->rewind();
+    plan_.rows += survey.rows();
+    surveys_.push_back({std::move(fields), survey.evidence()});
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      columns_[i].evidence.merge(surveys_.back().evidence[i]);
+    }
+    const Layout* layout = &file->layout();
+    plan_.files.push_back({std::move(file), {layout, {}, options_.skip_bad_rows, false}});
+  }
+
+  TrainingPlan finish() {
+    std::vector<std::size_t> kept;
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      Candidate& column = columns_[i];
+      column.type = column.given != nullptr ? column.given->type : column.evidence.likely_type();
+      const bool is_padding = column.is_nameless && column.evidence.is_empty() && plan_.rows > 0;
+      if (!is_padding || column.is_target) kept.push_back(i);
+    }
+    if (kept.empty())
+      throw Error(plan_.files.front().file->name() + ": no column is left to read.");
+    if (roles_.targets.empty() && roles_.last_is_target) {
+      columns_[kept.back()].is_target = true;
+      plan_.targets.push_back(kept.back());
+    }
+    for (std::size_t& target : plan_.targets) {
+      target = static_cast<std::size_t>(std::find(kept.begin(), kept.end(), target) - kept.begin());
+    }
+    Conventions everywhere;
+    for (std::size_t f = 0; f < surveys_.size(); ++f) add_conventions(everywhere, f);
+    for (std::size_t f = 0; f < surveys_.size(); ++f) plan_file(f, kept, everywhere);
+    const std::vector<ColumnPlan>& first = plan_.files.front().plan.columns;
+    plan_.schema.assign(first.begin(), first.end());
+    return std::move(plan_);
+  }
+
+ private:
+  struct Candidate {
+    std::string name;
+    const TypeOverride* given = nullptr;
+    bool is_nameless = false;
+    bool is_target = false;
+    Evidence evidence;
+    ColumnType type = ColumnType::NUMBER;
+  };
+  struct FileSurvey {
+    std::vector<std::size_t> fields;
+    std::vector<Evidence> evidence;
+  };
+
+  void choose_columns(const CsvFile& file) {
+    const Layout& layout = file.layout();
+    all_names_ = NameIndex(layout.names);
+    std::vector<bool> is_ignored(layout.names.size());
+    for (const std::string& name : roles_.ignored) {
+      is_ignored[all_names_.require(name, file.name())] = true;
+    }
+    const auto overrides = overrides_by_field(file, options_);
+    std::vector<std::size_t> column_of(layout.names.size());
+    for (std::size_t field = 0; field < layout.names.size(); ++field) {
+      if (is_ignored[field]) continue;
+      const std::string& name = layout.names[field];
+      column_of[field] = columns_.size();
+      const bool is_nameless = !layout.has_header || name.starts_with(kUnnamed);
+      columns_.push_back({name, overrides[field], is_nameless, false, {}, {}});
+    }
+    for (const std::string& name : roles_.targets) {
+      const std::size_t field = all_names_.require(name, file.name());
+      if (is_ignored[field] || columns_[column_of[field]].is_target) {
+        throw Error(fmt::format("the target {} is also {}. Name it once.", in_quotes(name),
+                                is_ignored[field] ? "ignored" : "another target"));
+      }
+      columns_[column_of[field]].is_target = true;
+      plan_.targets.push_back(column_of[field]);
+    }
+  }
+
+  /// The field of each candidate. Later files may have another order, but no other columns.
+  std::vector<std::size_t> find_fields(const CsvFile& file) const {
+    const Layout& layout = file.layout();
+    for (const std::string& name : layout.names) {
+      if (layout.has_header && !name.starts_with(kUnnamed) &&
+          all_names_.find(name) == NameIndex::kNotFound) {
+        throw Error(fmt::format("{}: column {} is not in {}. The files must have the same columns.",
+                                file.name(), in_quotes(name), plan_.files.front().file->name()));
+      }
+    }
+    // An unnamed column that has been empty so far is padding, which a later file may lack.
+    const auto is_needed = [&](const Candidate& column) {
+      return !column.name.starts_with(kUnnamed) || !column.evidence.is_empty() ||
+             std::find(layout.names.begin(), layout.names.end(), column.name) != layout.names.end();
+    };
+    std::vector<std::string> names;
+    for (const Candidate& column : columns_) {
+      if (is_needed(column)) names.push_back(column.name);
+    }
+    const std::vector<std::size_t> found = match_fields(names, file, options_);
+    std::vector<std::size_t> fields;
+    fields.reserve(columns_.size());
+    auto next = found.begin();
+    for (const Candidate& column : columns_) {
+      fields.push_back(is_needed(column) ? *next++ : kMaxColumns);
+    }
+    return fields;
+  }
+
+  void add_conventions(Conventions& conventions, std::size_t file) const {
+    const bool commas = is_comma_separated(*plan_.files[file].plan.layout);
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      conventions.add(surveys_[file].evidence[i], columns_[i].type, commas);
+    }
+  }
+
+  Markers markers_of(const Candidate& column) const {
+    const auto& missing = options_.missing;
+    if (std::find(missing.begin(), missing.end(), "") != missing.end()) return Markers::KEPT;
+    if (column.evidence.texts == 0) return Markers::GAPS;
+    return column.is_target ? Markers::NA_IS_ERROR : Markers::GAPS_BUT_NA;
+  }
+
+  void plan_file(std::size_t file, std::span<const std::size_t> kept,
+                 const Conventions& everywhere) {
+    Conventions here;
+    add_conventions(here, file);
+    for (const std::size_t i : kept) {
+      const Candidate& column = columns_[i];
+      const Evidence& own = surveys_[file].evidence[i];
+      Notation notation{options_.decimal,
+                        {},
+                        column.given != nullptr ? column.given->date_format : "",
+                        options_.missing};
+      here.complete(notation, column.type, own);
+      everywhere.complete(notation, column.type, own);
+      if (!notation.unit.empty()) notation.unit = column.evidence.unit;  // The same in all files.
+      plan_.files[file].plan.columns.push_back({{column.name, column.type, std::move(notation)},
+                                                surveys_[file].fields[i],
+                                                markers_of(column)});
+    }
+  }
+
+  const ReadOptions& options_;
+  const ColumnRoles& roles_;
+  SlabCount slab_count_;
+  NameIndex all_names_;
+  std::vector<Candidate> columns_;
+  std::vector<FileSurvey> surveys_;
+  TrainingPlan plan_;
+};
+
+}  // namespace
+
+std::size_t SlabCount::operator()(const CsvFile& file) {
+  if (file.is_short()) return 1;
+  constexpr int kMostSlabs = 64;
+  if (threads_ <= 0) threads_ = default_threads();
+  return static_cast<std::size_t>(std::clamp(threads_, 1, kMostSlabs));
+}
+
+TrainingPlan plan_training(const std::vector<std::string>& paths, const ReadOptions& options,
+                           const ColumnRoles& roles, CsvFile::Hold hold) {
+  TrainingPlanner planner(options, roles);
+  for (const std::string& path : paths) planner.add_file(path, hold);
+  return planner.finish();
+}
+
+PredictionPlanner::PredictionPlanner(const CsvFile& file, const ReadOptions& options,
+                                     const ColumnRequest& request)
+    : file_(file), request_(request), given_{&file.layout(), {}, options.skip_bad_rows, true} {
+  std::vector<std::string> names;
+  names.reserve(request.columns.size());
+  for (const ColumnSchema& column : request.columns) names.push_back(column.name);
+  const std::vector<std::size_t> fields = match_fields(names, file, options);
+  const auto overrides = overrides_by_field(file, options);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const ColumnSchema& column = request.columns[i];
+    Notation notation{options.decimal, {}, {}, column.notation.missing};
+    notation.missing.insert(notation.missing.end(), options.missing.begin(), options.missing.end());
+    if (const TypeOverride* given = overrides[fields[i]]) {
+      if (given->type != column.type) {
+        throw Error(
+            fmt::format("--type: the model reads column {} as a {}, and that cannot change.",
+                        in_quotes(column.name), type_name(column.type)));
+      }
+      notation.date_format = given->date_format;
+    }
+    given_.columns.push_back(
+        {{column.name, column.type, std::move(notation)}, fields[i], Markers::KEPT});
+  }
+  if (!request.keep.empty()) {
+    const NameIndex index(file.layout().names);
+    for (const std::string& name : request.keep) {
+      given_.columns.push_back(
+          {{name, ColumnType::CATEGORY, {}}, index.require(name, file.name()), Markers::VERBATIM});
+    }
+  }
+  std::vector<Survey::Subject> subjects;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const ColumnPlan& column = given_.columns[i];
+    if (column.type == ColumnType::CATEGORY) continue;
+    surveyed_.push_back(i);
+    subjects.push_back({column.field, column.notation.missing});
+  }
+  survey_ = Survey(std::move(subjects));
+}
+
+void PredictionPlanner::observe(std::span<const std::string_view> slabs) {
+  survey_.add(slabs, file_.layout());
+}
+
+FilePlan PredictionPlanner::plan() {
+  const std::vector<Evidence> evidence = survey_.evidence();
+  Conventions here;
+  for (std::size_t k = 0; k < surveyed_.size(); ++k) {
+    here.add(evidence[k], given_.columns[surveyed_[k]].type, is_comma_separated(file_.layout()));
+  }
+  FilePlan plan = given_;
+  for (std::size_t k = 0; k < surveyed_.size(); ++k) {
+    ColumnPlan& column = plan.columns[surveyed_[k]];
+    Notation& notation = column.notation;
+    const Notation& trained = request_.columns[surveyed_[k]].notation;
+    here.complete(notation, column.type, evidence[k]);
+    if (notation.decimal == 0) notation.decimal = trained.decimal;
+    if (notation.date_format.empty()) notation.date_format = trained.date_format;
+    if (!notation.unit.empty() && !trained.unit.empty()) notation.unit = trained.unit;
+    Notation& fixed = given_.columns[surveyed_[k]].notation;
+    if (evidence[k].decimal.in_doubt) fixed.decimal = notation.decimal;
+    if (evidence[k].date_order.in_doubt) fixed.date_format = notation.date_format;
+  }
+  return plan;
+}
+
+}  // namespace moonlet

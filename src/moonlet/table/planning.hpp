@@ -1,0 +1,66 @@
+#pragma once
+
+// Decides which columns are read from each file, as what type, and in which notation.
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "moonlet/table/csv_file.hpp"
+#include "moonlet/table/evidence.hpp"
+#include "moonlet/table/reader.hpp"
+#include "moonlet/table/slab_parser.hpp"
+#include "moonlet/table/survey.hpp"
+
+namespace moonlet {
+
+/// A file with the plan for its second pass.
+struct PlannedFile {
+  std::unique_ptr<CsvFile> file;
+  FilePlan plan;
+};
+
+/// Says how many slabs to parse at once. A small file never has to count the cores.
+class SlabCount {
+ public:
+  explicit SlabCount(int threads) : threads_(threads) {}
+  std::size_t operator()(const CsvFile& file);
+
+ private:
+  int threads_;
+};
+
+struct TrainingPlan {
+  std::vector<PlannedFile> files;
+  std::vector<ColumnSchema> schema;
+  std::vector<std::size_t> targets;
+  std::size_t rows = 0;
+};
+
+/// Surveys every file, and leaves each ready for its second pass.
+TrainingPlan plan_training(const std::vector<std::string>& paths, const ReadOptions& options,
+                           const ColumnRoles& roles, CsvFile::Hold hold);
+
+/// Plans one file for a model: the model decides the types, and the file its notation.
+class PredictionPlanner {
+ public:
+  PredictionPlanner(const CsvFile& file, const ReadOptions& options, const ColumnRequest& request);
+  PredictionPlanner(const PredictionPlanner&) = delete;
+  PredictionPlanner& operator=(const PredictionPlanner&) = delete;
+  ~PredictionPlanner() = default;
+
+  void observe(std::span<const std::string_view> slabs);
+  /// The plan that suits what has been observed. A tie that has been broken stays broken.
+  FilePlan plan();
+
+ private:
+  const CsvFile& file_;
+  const ColumnRequest& request_;
+  FilePlan given_;  ///< With only the notation that the options or an earlier tie have fixed.
+  std::vector<std::size_t> surveyed_;
+  Survey survey_{{}};
+};
+
+}  // namespace moonlet

@@ -1,0 +1,179 @@
+#include "moonlet/table/reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "moonlet/base/error.hpp"
+#include "moonlet/table/planning.hpp"
+#include "moonlet/table/table_builder.hpp"
+
+namespace moonlet {
+
+/// Takes the files through the second pass, one after another.
+class TableReader::State {
+ public:
+  State(std::vector<std::string> paths, ReadOptions options)
+      : paths_(std::move(paths)), options_(std::move(options)), slab_count_(options_.threads) {
+    if (paths_.empty()) throw Error("no file was given to read.");
+  }
+
+  void start_training(const ColumnRoles& roles, CsvFile::Hold hold) {
+    training_ = plan_training(paths_, options_, roles, hold);
+  }
+
+  void start_prediction(ColumnRequest request) {
+    std::vector<std::string> names;
+    names.reserve(request.columns.size());
+    for (const ColumnSchema& column : request.columns) names.push_back(column.name);
+    expected_ = NameIndex(std::move(names));
+    training_.schema = request.columns;
+    for (const std::string& name : request.keep) {
+      training_.schema.push_back({name, ColumnType::CATEGORY, {}});
+    }
+    if (training_.schema.empty()) throw Error("no column was asked for.");
+    request_ = std::move(request);
+  }
+
+  /// Reads the next chunk or, with `everything`, all that is left.
+  bool read(Table& table, bool everything) {
+    do {
+      builder_.start_table(training_.schema, everything ? training_.rows : 0);
+      while ((everything || builder_.rows() == 0) && read_batch()) {
+      }
+      table = builder_.take();
+      if (!training_.targets.empty())
+        without_target_ += table.drop_rows_with_gaps(training_.targets);
+    } while (table.rows() == 0 && !is_finished());
+    rows_ += table.rows();
+    if (rows_ == 0) fail_without_rows();
+    return table.rows() > 0;
+  }
+
+  const TrainingPlan& plan() const { return training_; }
+
+  std::vector<std::string> notes() const {
+    std::vector<std::string> notes = layout_notes_;
+    for (std::string& note : builder_.notes()) notes.push_back(std::move(note));
+    if (without_target_ > 0) {
+      notes.push_back(fmt::format("Skipped {} with no target.", count_of(without_target_, "row")));
+    }
+    return notes;
+  }
+
+ private:
+  bool is_finished() const { return !current_.file && next_path_ == paths_.size(); }
+
+  void open_next_file() {
+    const std::size_t index = next_path_++;
+    if (!request_) {
+      current_ = std::move(training_.files[index]);
+    } else {
+      current_.file =
+          std::make_unique<CsvFile>(paths_[index], options_, expected_, CsvFile::Hold::NOTHING);
+      CsvFile& file = *current_.file;
+      planner_.emplace(file, options_, *request_);
+      if (file.can_rewind()) {
+        while (!file.at_end()) planner_->observe(file.next(slab_count_(file)));
+        file.rewind();
+        current_.plan = planner_->plan();
+        planner_.reset();
+      }
+    }
+    builder_.start_file(current_.file->name(), current_.file->layout());
+    note_layout(*current_.file);
+  }
+
+  void note_layout(const CsvFile& file) {
+    const Layout& layout = file.layout();
+    if (layout.title_lines > 0) {
+      layout_notes_.push_back(fmt::format("{}: skipped {} above the table.", file.name(),
+                                          count_of(layout.title_lines, "line")));
+    }
+    if (!layout.has_header && !options_.header) {
+      layout_notes_.push_back(
+          fmt::format("{}: found no header, so line {} is data and the columns "
+                      "are named column1, column2, ...",
+                      file.name(), layout.data_line));
+    }
+  }
+
+  bool read_batch() {
+    if (is_finished()) return false;
+    if (!current_.file) open_next_file();
+    CsvFile& file = *current_.file;
+    const std::vector<std::string_view> slabs = file.next(slab_count_(file));
+    if (planner_) {  // A pipe has only the rows so far to show its notation.
+      planner_->observe(slabs);
+      current_.plan = planner_->plan();
+    }
+    builder_.add(slabs, current_.plan);
+    if (file.at_end()) {
+      builder_.finish_file(current_.plan);
+      planner_.reset();
+      current_ = {};
+    }
+    return true;
+  }
+
+  [[noreturn]] void fail_without_rows() const {
+    std::string message = source_name(paths_.front()) + ": there are no rows of data.";
+    for (const std::string& note : builder_.notes()) message += " " + note;
+    if (without_target_ > 0) {
+      message = fmt::format("{}: no row has a value for the target {}. Name another with --target.",
+                            source_name(paths_.front()),
+                            in_quotes(training_.schema[training_.targets.front()].name));
+    }
+    throw Error(message);
+  }
+
+  std::vector<std::string> paths_;
+  ReadOptions options_;
+  SlabCount slab_count_;
+  TrainingPlan training_;  // For prediction, only its schema.
+  std::optional<ColumnRequest> request_;
+  NameIndex expected_;
+  std::size_t next_path_ = 0;
+  PlannedFile current_;
+  std::optional<PredictionPlanner> planner_;
+  TableBuilder builder_;
+  std::size_t rows_ = 0;
+  std::size_t without_target_ = 0;
+  std::vector<std::string> layout_notes_;
+};
+
+TrainingTable read_table(const std::vector<std::string>& paths, const ReadOptions& options,
+                         const ColumnRoles& roles) {
+  TableReader::State state(paths, options);
+  state.start_training(roles, CsvFile::Hold::PIPES_AND_DECODED);
+  TrainingTable result;
+  state.read(result.table, /*everything=*/true);
+  result.targets = state.plan().targets;
+  result.notes = state.notes();
+  return result;
+}
+
+TableReader::TableReader(std::vector<std::string> paths, ReadOptions options, ColumnRequest request)
+    : state_(std::make_unique<State>(std::move(paths), std::move(options))) {
+  state_->start_prediction(std::move(request));
+}
+
+TableReader::TableReader(std::vector<std::string> paths, ReadOptions options,
+                         const ColumnRoles& roles)
+    : state_(std::make_unique<State>(std::move(paths), std::move(options))) {
+  state_->start_training(roles, CsvFile::Hold::PIPES);
+}
+
+TableReader::TableReader(TableReader&&) noexcept = default;
+TableReader& TableReader::operator=(TableReader&&) noexcept = default;
+TableReader::~TableReader() = default;
+
+bool TableReader::next(Table& chunk) { return state_->read(chunk, /*everything=*/false); }
+const std::vector<ColumnSchema>& TableReader::schema() const { return state_->plan().schema; }
+const std::vector<std::size_t>& TableReader::targets() const { return state_->plan().targets; }
+std::size_t TableReader::expected_rows() const { return state_->plan().rows; }
+std::vector<std::string> TableReader::notes() const { return state_->notes(); }
+
+}  // namespace moonlet

@@ -1,0 +1,176 @@
+#include "moonlet/table/records.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "moonlet/table/cell_text.hpp"
+#include "moonlet/table/table.hpp"
+
+namespace moonlet {
+namespace {
+
+constexpr std::size_t kNone = std::string_view::npos;
+
+bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+bool is_padding(char c, char separator) { return is_blank(c) && c != separator; }
+
+/// The quote that closes the one at `opening`, past any doubled ones.
+std::size_t closing_quote(std::string_view text, std::size_t opening) {
+  std::size_t at = text.find('"', opening + 1);
+  while (at != kNone && at + 1 < text.size() && text[at + 1] == '"') at = text.find('"', at + 2);
+  return at;
+}
+
+/// Steps over the quote at `at`, and over its field if it opens one.
+std::size_t skip_quote(std::string_view text, char separator, std::size_t at) {
+  std::size_t start = at;
+  while (start > 0 && is_padding(text[start - 1], separator)) --start;
+  if (start > 0 && text[start - 1] != separator && !is_line_end(text[start - 1])) return at + 1;
+  const std::size_t closing = closing_quote(text, at);
+  return closing == kNone ? text.size() : closing + 1;
+}
+
+std::size_t count_lines(std::string_view text) {
+  if (text.find('\n') == kNone && text.find('\r') == kNone) return 0;
+  std::size_t lines = 0;
+  char previous = 0;
+  for (const char c : text) {
+    lines += c == '\r' || (c == '\n' && previous != '\r') ? 1 : 0;
+    previous = c;
+  }
+  return lines;
+}
+
+/// Sets the top bit of the lowest byte of `word` that equals `c`. Higher bits may be set too.
+std::uint64_t match_byte(std::uint64_t word, char c) {
+  constexpr std::uint64_t kOnes = 0x0101010101010101;
+  const std::uint64_t difference = word ^ (kOnes * static_cast<unsigned char>(c));
+  return (difference - kOnes) & ~difference & (kOnes << 7);
+}
+
+}  // namespace
+
+RecordSplitter::RecordSplitter(std::string_view text, char separator)
+    : text_(text), separator_(separator), next_(text.data()) {}
+
+inline const char* RecordSplitter::find_delimiter(const char* from) const {
+  // Eight bytes at a time: most fields then take one step, and no branch depends on their length.
+  if constexpr (std::endian::native == std::endian::little) {
+    for (const char* end = text_.data() + text_.size(); end - from >= 8; from += 8) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, from, sizeof word);
+      const auto found =
+          match_byte(word, separator_) | match_byte(word, '\n') | match_byte(word, '\r');
+      if (found != 0) return from + std::countr_zero(found) / 8;
+    }
+  }
+  while (*from != separator_ && !is_line_end(*from)) ++from;
+  return from;
+}
+
+const char* RecordSplitter::read_padded_or_quoted(const char* start, std::string_view& field) {
+  while (is_padding(*start, separator_)) ++start;
+  if (*start != '"') {
+    const char* stop = find_delimiter(start);
+    field = trim({start, stop});
+    return stop;
+  }
+  saw_quotes_ = true;
+  const std::size_t closing = closing_quote(text_, static_cast<std::size_t>(start - text_.data()));
+  if (closing == kNone) {
+    fault_ = Fault::OPEN_QUOTE;
+    return nullptr;
+  }
+  const char* after = text_.data() + closing + 1;
+  const std::string_view inner(start + 1, after - 1);
+  const std::size_t lines = count_lines(inner);
+  next_line_ += lines;
+  const char* stop = find_delimiter(after);
+  if (!trim({after, stop}).empty()) {
+    // Such as `"Big" Jim`. Across lines, it is a stray quote that has swallowed rows.
+    field = trim({start, stop});
+    if (lines > 0) fault_ = Fault::OPEN_QUOTE;
+    return lines > 0 ? nullptr : stop;
+  }
+  field = trim(inner);
+  if (field.find('"') != kNone) {
+    std::string& plain = unescaped_.emplace_front();
+    plain.reserve(field.size());
+    for (std::size_t i = 0; i < field.size(); i += field[i] == '"' ? 2 : 1) plain += field[i];
+    field = plain;
+  }
+  return stop;
+}
+
+bool RecordSplitter::next() {
+  line_ = next_line_;
+  const char* const end = text_.data() + text_.size();
+  if (next_ == end) return false;
+  saw_quotes_ = false;
+  const char* at = next_;
+  std::size_t count = 0;
+  do {
+    if (count == fields_.size()) {
+      if (count > kMaxColumns) break;
+      fields_.resize(std::min(2 * count + 16, kMaxColumns + 1));
+    }
+    std::string_view& field = fields_[count++];
+    const char* start = at;
+    if (static_cast<unsigned char>(*start) <= '"') {
+      at = read_padded_or_quoted(start, field);
+      if (at == nullptr) return false;
+    } else {
+      at = find_delimiter(start);
+      field = {start, at};
+      if (at != start && static_cast<unsigned char>(at[-1]) <= ' ') field = trim(field);
+    }
+    if (static_cast<std::size_t>(at - start) > kMaxCellBytes && field.size() > kMaxCellBytes) {
+      fault_ = Fault::LONG_CELL;
+      count_ = count;
+      return false;
+    }
+  } while (*at++ == separator_);
+  count_ = count;
+  if (count > kMaxColumns) {
+    fault_ = Fault::MANY_FIELDS;
+    return false;
+  }
+  next_ = at[-1] == '\r' && at != end && *at == '\n' ? at + 1 : at;
+  ++next_line_;
+  return true;
+}
+
+bool RecordSplitter::is_blank() const {
+  const auto all = fields();
+  return std::all_of(all.begin(), all.end(), [](auto field) { return field.empty(); }) &&
+         !(count_ == 1 && saw_quotes_);
+}
+
+std::string RecordSplitter::describe_fault() const {
+  if (fault_ == Fault::OPEN_QUOTE) {
+    return "a quote opens in this row and does not close within the limit of 1 MB a cell, or "
+           "closes inside a later row. Close or remove it.";
+  }
+  if (fault_ == Fault::LONG_CELL) {
+    return "the cell in column " + std::to_string(count_) +
+           " is longer than the limit of 1 MB. Shorten it.";
+  }
+  return "this row has more than the limit of 100,000 columns. Keep fewer.";
+}
+
+std::size_t whole_records(std::string_view text, char separator, std::size_t least) {
+  if (least >= text.size()) return 0;
+  std::size_t at = 0;
+  while (at < least) {
+    const std::size_t quote = text.substr(0, least).find('"', at);
+    at = quote == kNone ? least : skip_quote(text, separator, quote);
+  }
+  while (at < text.size() && !is_line_end(text[at])) {
+    at = text[at] == '"' ? skip_quote(text, separator, at) : at + 1;
+  }
+  if (at == text.size()) return 0;
+  return at + (text.substr(at).starts_with("\r\n") ? 2 : 1);
+}
+
+}  // namespace moonlet

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "moonlet/table/dictionary.hpp"
+#include "moonlet/table/layout.hpp"
+#include "moonlet/table/records.hpp"
+#include "moonlet/table/table.hpp"
+
+namespace moonlet {
+
+/// What words such as NA and ? mean in a column of categories.
+enum class Markers : std::uint8_t {
+  KEPT,         ///< They are text.
+  GAPS,         ///< They are gaps: the other cells are codes in digits.
+  GAPS_BUT_NA,  ///< They are gaps, but NA may be Namibia.
+  NA_IS_ERROR,  ///< The same in a target, where a wrong guess would invent or lose a class.
+  VERBATIM,     ///< No cell is changed at all.
+};
+
+/// How to read one column from one file.
+struct ColumnPlan : ColumnSchema {
+  std::size_t field = 0;
+  Markers markers = Markers::KEPT;
+};
+
+struct FilePlan {
+  const Layout* layout = nullptr;
+  std::vector<ColumnPlan> columns;
+  bool skip_bad_rows = false;
+  bool types_are_fixed = false;  ///< By a model, so that --type is no remedy.
+};
+
+/// The second pass: turns one slab of text into values, on one thread. Lines count from 0.
+class alignas(64) SlabParser {
+ public:
+  struct Problem {
+    std::size_t line = 0;
+    std::string message;
+  };
+  struct Jump {
+    std::size_t row = 0;
+    std::size_t line = 0;
+  };
+
+  /// What a slab held. Its texts point into the slab.
+  struct Result {
+    std::size_t rows = 0;
+    std::size_t lines = 0;
+    std::vector<double> cells;  ///< Row by row. A category is its code in `dictionaries`.
+    std::vector<Dictionary<std::string_view>> dictionaries;
+    std::vector<Jump> jumps;  ///< The rows that are not on the line after the one before.
+    std::size_t bad_rows = 0;
+    std::size_t first_bad_line = 0;
+    std::size_t bare_rows = 0;       ///< Rows of separators alone.
+    std::optional<Problem> problem;  ///< What stopped the parser.
+  };
+
+  void parse(std::string_view slab, const FilePlan& plan);
+  const Result& result() const { return result_; }
+
+ private:
+  struct Fault {
+    std::string message;
+    bool is_the_rows_own = true;  ///< False if it is the whole file's, so that skipping is no cure.
+  };
+
+  std::optional<Fault> parse_row(std::span<const std::string_view> fields, const FilePlan& plan);
+  static std::optional<Fault> parse_number(std::string_view cell, const ColumnPlan& column,
+                                           const FilePlan& plan, double& value);
+  static std::optional<Fault> parse_date(std::string_view cell, const ColumnPlan& column,
+                                         const FilePlan& plan, double& value);
+  static std::optional<Fault> check_category(std::string_view cell, const ColumnPlan& column);
+  static Fault stray(std::string_view cell, const ColumnPlan& column, const FilePlan& plan);
+
+  std::optional<RecordSplitter> splitter_;
+  Result result_;
+};
+
+/// The category that a cell stands for, or nothing for a gap.
+std::optional<std::string_view> category_of(std::string_view cell, const ColumnPlan& column);
+
+}  // namespace moonlet
