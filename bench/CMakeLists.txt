@@ -2,3 +2,8 @@
 
 add_executable(speed_driver EXCLUDE_FROM_ALL speed/native/moonlet.cpp)
 target_link_libraries(speed_driver PRIVATE moonlet_train)
+
+if(TARGET moonlet_table)
+  add_executable(reading_driver EXCLUDE_FROM_ALL reading/driver.cpp)
+  target_link_libraries(reading_driver PRIVATE moonlet_table)
+endif()

@@ -57,7 +57,8 @@ std::optional<double> read_magnitude(std::string_view text, char decimal, std::s
   if (!consume_whole_part(text, decimal, digits)) return std::nullopt;
   if (consume(text, {&decimal, 1})) (digits += '.') += consume_digits(text);
   if (consume(text, "e") || consume(text, "E")) {
-    (digits += consume_sign(text) < 0 ? "e-" : "e") += consume_digits(text);
+    digits += consume_sign(text) < 0 ? "e-" : "e";
+    digits += consume_digits(text);
   }
   double value = 0;
   const char* end = digits.data() + digits.size();

@@ -1,0 +1,62 @@
+#include <gmock/gmock.h>
+
+#include <string>
+#include <vector>
+
+#include "moonlet/table/dense_array.hpp"
+#include "tests/table/reading.hpp"
+
+namespace moonlet::test {
+namespace {
+
+using namespace std::string_literals;
+using testing::ElementsAre;
+
+std::string npy(const std::string& descr, const std::string& shape, const std::string& data,
+                const std::string& fortran = "False") {
+  const std::string header =
+      "{'descr': " + descr + ", 'fortran_order': " + fortran + ", 'shape': " + shape + ", }\n";
+  return "\x93NUMPY\1\0"s + static_cast<char>(header.size()) + '\0' + header + data;
+}
+
+std::vector<float> values_of(const std::string& bytes) {
+  const ScratchFile file(bytes, "a.npy");
+  const DenseArray array = read_array(file.path());
+  EXPECT_TRUE(is_array_file(file.path()));
+  std::vector<float> values(array.rows() * array.columns());
+  array.copy_rows(0, std::span(values));
+  return values;
+}
+
+TEST(Arrays, NpyInAnyTypeAndOrder) {
+  EXPECT_THAT(values_of(npy("'<f4'", "(1,)", "\0\0\xC0\x3F"s)), ElementsAre(1.5F));
+  EXPECT_THAT(values_of(npy("'>i2'", "(1, 2)", "\xFF\xFE\1\0"s)), ElementsAre(-2, 256));
+  EXPECT_THAT(values_of(npy("'<f2'", "(2,)", "\0\xBE\1\0"s)), ElementsAre(-1.5F, 0x1p-24F));
+  EXPECT_THAT(values_of(gzipped(npy("'|u1'", "(2, 2, 2)", "\1\5\3\7\2\6\4\10", "True"))),
+              ElementsAre(1, 2, 3, 4, 5, 6, 7, 8));
+}
+
+TEST(Arrays, IdxPixelsStayBytes) {
+  const ScratchFile file(gzipped("\0\0\x08\3\0\0\0\2\0\0\0\1\0\0\0\2\1\2\3\xFF"s));
+  const DenseArray array = read_array(file.path());
+  EXPECT_THAT(array.shape, ElementsAre(2, 1, 2));
+  EXPECT_EQ(array.bytes.size(), 4);
+  EXPECT_EQ(show(array.to_table(1, 1)), "nn:column1,column2\n3,255\n");
+  EXPECT_FAILS(array.to_table(1, 2), "2 rows");
+  EXPECT_FALSE(is_array_file(ScratchFile("a,b\n", "b.csv").path()));
+}
+
+TEST(Arrays, BadOnesAreRefusedBeforeMemoryIsTaken) {
+  EXPECT_FAILS(values_of(npy("'<f8'", "(99999999999, 9)", "x")), "a.npy", "shorter");
+  EXPECT_FAILS(values_of(gzipped(npy("'<f8'", "(99999999999, 9)", "x"))), "shorter");
+  EXPECT_FAILS(values_of(npy("'|u1'", "(1, 4294967296, 4294967296)", "x")), "100,000 columns");
+  EXPECT_FAILS(values_of(npy("'|u1'", "(1,)", "xy")), "longer");
+  EXPECT_FAILS(values_of(npy("'|u1'", "(0, 3)", "")), "no rows");
+  EXPECT_FAILS(values_of(npy("'|u1'", "(-1,)", "x")), "damaged");
+  EXPECT_FAILS(values_of(npy("'|O'", "(1,)", "x")), "not plain numbers");
+  EXPECT_FAILS(values_of(npy("[('a', '<f4')]", "(1,)", "xxxx")), "records");
+  EXPECT_FAILS(values_of(npy("'<f4'", "(1,)", "\0\0\x80\x7F"s)), "row 1, column 1 is infinite");
+}
+
+}  // namespace
+}  // namespace moonlet::test
