@@ -65,10 +65,10 @@ class Context {
   static constexpr size_t keep_floats(int rows, int cols) {
     return kRecordFloats + scratch_floats(rows, cols);
   }
-  /// Rows start on cache lines, and never a multiple of 2 KB apart, where they would share sets.
+  /// Rows start on cache lines, and never a multiple of 512 bytes apart, which crowds a few sets.
   static constexpr size_t stride_for(int cols) {
     const size_t aligned = round_up(static_cast<size_t>(cols), kAlignedFloats);
-    return aligned + (kAlignedFloats > 1 && aligned % 512 == 0 ? kAlignedFloats : 0);
+    return aligned + (kAlignedFloats > 1 && aligned % 128 == 0 ? kAlignedFloats : 0);
   }
 
   /// Frees the scratch that was taken while it lived. Containers put one around each child's call.

@@ -98,9 +98,12 @@ class Layer {
   /// Calls `visit(Parameter&)` in the order of `parameters()`.
   template <class Visit>
   void for_each_parameter(const Visit& visit) const {
-    for_each_layer([&](const Layer& layer) {
-      for (Parameter* p = layer.first_parameter_; p; p = p->next_) visit(*p);
-    });
+    for_each_layer([&](const Layer& layer) { layer.for_each_own_parameter(visit); });
+  }
+  /// The same, without the children's.
+  template <class Visit>
+  void for_each_own_parameter(const Visit& visit) const {
+    for (Parameter* p = first_parameter_; p; p = p->next_) visit(*p);
   }
 
   // ---- Structure
@@ -147,9 +150,12 @@ class Layer {
  private:
   friend class Context;
   friend class Parameter;
-  friend class Workspace;
   struct Root;
   struct Tape;
+  struct Shaped {
+    ConstMatrix in;
+    Matrix out;
+  };
 
   /// Parents first. It needs no recursion, whose stack a device would pay for.
   template <class Visit>
@@ -162,12 +168,9 @@ class Layer {
   void unprepare();
   void prepare_network() const;
   void move_parameters_to(Buffer arena);
-  void draw_parameters(uint64_t seed);
   void plan_all();
   Tape& tape();
-  Matrix shape_rows(std::span<const float> in, std::span<float> out, ConstMatrix& in_rows) const;
-  void predict_tiles(const ConstMatrix& in, const Matrix& out, std::span<float> memory,
-                     int tile_rows, int threads) const;
+  Shaped shape_rows(std::span<const float> in, std::span<float> out) const;
 
   Layer* parent_ = nullptr;
   std::unique_ptr<Layer> first_child_;

@@ -50,6 +50,9 @@ class Sequential : public Layer {
     bool stores_slopes() const {
       return activation != ActType::LINEAR && activation != ActType::RELU;
     }
+    int kept_cols(int out_width) const;
+    Matrix stored_slopes(const Matrix& out) const;
+    kernels::Slopes slopes(const Matrix& out) const;
   };
   struct Layout;
 
@@ -58,7 +61,8 @@ class Sequential : public Layer {
   Layout layout(const Pass& pass, int in_width) const;
   void run_step(const Step& step, const ConstMatrix& in, const Matrix& out, const Matrix& slopes,
                 Context& context) const;
-  void infer(const ConstMatrix& in, const Matrix& out, Context& context) const;
+  void forward_for_prediction(const ConstMatrix& in, const Matrix& out, Context& context) const;
+  void forward_for_training(const ConstMatrix& in, const Matrix& out, Context& context) const;
   int first_trainable_step(int steps) const;
 
   std::vector<Step> steps_;

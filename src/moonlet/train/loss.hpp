@@ -7,19 +7,14 @@
 #include "moonlet/kernels/activation.hpp"
 #include "moonlet/kernels/loss.hpp"
 #include "moonlet/nn/dataset.hpp"
+#include "moonlet/nn/scoring.hpp"
 #include "moonlet/nn/tensor.hpp"
 
 namespace moonlet {
 
-/// What training lowers. Subclass it for a loss of your own.
-class Loss {
+/// What training lowers. For a loss of your own, subclass it and override `evaluate`.
+class Loss : public RowLoss {
  public:
-  virtual ~Loss() = default;
-
-  /// Returns the sum over the rows of `targets.weight(row)` times the row's loss. Unless it is
-  /// empty, `gradient` gets `scale` times the gradient of that sum. Threads may call it at once.
-  virtual float evaluate(const ConstMatrix& outputs, const Targets& targets, float scale,
-                         const Matrix& gradient) const = 0;
   /// The activation that the loss applies itself. Training skips it at the end of a network.
   virtual ActType contained_activation() const { return ActType::LINEAR; }
   /// Fails if a network with this many outputs cannot learn the data under this loss.

@@ -43,6 +43,7 @@ class Optimizer {
  private:
   kernels::UpdateRule settings_;
   Buffer moments_;
+  size_t served_ = 0;  ///< The floats in use, to notice a change of network.
   uint32_t steps_ = 0;
 };
 

@@ -22,6 +22,8 @@ struct Objective {
 struct StepThreads {
   int across_shards = 1;
   int inside_layers = 1;
+
+  int most() const { return across_shards > inside_layers ? across_shards : inside_layers; }
 };
 
 /// Takes batches forward and backward, in a workspace that it sizes beforehand.
@@ -75,10 +77,11 @@ class Stepper {
 
   static Layout lay_out(const Setup& setup);
   float* gradient_of(int shard) const { return memory_.data() + shard * layout_.gradient_floats; }
+  int shards_for(int rows) const;
   float run_tile(const Work& work, Range rows, int worker, GradientRoute& route);
   float run_shards(const Work& work, int threads);
   void finish_gradients(int shards, const kernels::UpdateRule* rule,
-                        const kernels::UpdateState& state, int threads);
+                        const kernels::UpdateState& state, int threads, bool skip_fused = false);
 
   Objective objective_;
   Layout layout_;

@@ -8,6 +8,7 @@
 
 #include "moonlet/nn/batch_source.hpp"
 #include "moonlet/nn/layer.hpp"
+#include "moonlet/nn/scoring.hpp"
 #include "moonlet/train/loss.hpp"
 #include "moonlet/train/optimizer.hpp"
 #include "moonlet/train/schedule.hpp"
@@ -28,11 +29,6 @@ struct History {
   std::vector<EpochStats> epochs;  ///< Empty unless `Config::record_history` is set.
   EpochStats last;
   EpochStats best;  ///< By validation loss, or by training loss without validation rows.
-};
-
-struct Score {
-  float loss = 0;
-  float accuracy = EpochStats::kNone;
 };
 
 class Trainer {
@@ -91,6 +87,7 @@ class Trainer {
   class Run;
 
   const Loss& loss() const { return own_loss_ ? *own_loss_ : standard_loss_; }
+  const Layer* skipped_activation() const;
   Objective objective(const BatchSource& data) const;
 
   Layer* network_;

@@ -1,0 +1,140 @@
+// Every activation and its derivative, over a float or a vector.
+
+#include <limits>
+#include <type_traits>
+
+#include "moonlet/kernels/activation.hpp"
+
+MOONLET_TARGET_BEGIN
+
+/// e^x = power × (1 + excess). Keeping the parts lets tanh and ELU form e^x − 1 without cancelling.
+struct Exponential {
+  Vec power;
+  Vec excess;
+
+  MOONLET_INLINE Vec value() const { return mul_add(power, excess, power); }
+  MOONLET_INLINE Vec minus_one() const { return mul_add(power, excess, power - splat(1)); }
+};
+
+/// Gives 0 below about −88, and stays finite above 88.
+MOONLET_INLINE Exponential exponential(Vec x) {
+  x = at_most(at_least(x, splat(-88)), splat(88));
+  // Adding 1.5 × 2^23 rounds to a whole number, which is left in the low bits with a float's bias.
+  const Vec rounder = splat(12582912.0f + 127);
+  const Vec rounded = mul_add(x, splat(1.44269504f), rounder);
+  const Vec twos = rounded - rounder;
+  // ln 2 in two parts, the first short enough to multiply exactly.
+  const Vec rest = mul_add(twos, splat(-0x1.7f7d1cp-20f), mul_add(twos, splat(-0x1.62e4p-1f), x));
+  Vec series = mul_add(rest, splat(1.0f / 720), splat(1.0f / 120));
+  series = mul_add(series, rest, splat(1.0f / 24));
+  series = mul_add(series, rest, splat(1.0f / 6));
+  series = mul_add(series, rest, splat(0.5f));
+  series = mul_add(series, rest, splat(1));
+  return {bits_to_exponent(rounded), series * rest};
+}
+
+MOONLET_INLINE Vec sigmoid(Vec x) { return splat(1) / (splat(1) + exponential(negate(x)).value()); }
+
+MOONLET_INLINE Vec softplus(Vec x) {
+  return at_least(x, splat(0)) + log_one_plus(exponential(negate(absolute(x))).value());
+}
+
+struct Activated {
+  Vec value;
+  Vec slope;
+};
+
+template <ActType kType>
+MOONLET_INLINE Activated activated(Vec x) {
+  const Vec zero = splat(0);
+  const Vec one = splat(1);
+  if constexpr (kType == ActType::RELU) {
+    return {at_least(x, zero), zero_unless(x > zero, one)};
+  } else if constexpr (kType == ActType::LEAKY_RELU) {
+    const Vec slope = select(x > zero, one, splat(kLeakySlope));
+    return {x * slope, slope};
+  } else if constexpr (kType == ActType::SIGMOID) {
+    const Vec y = sigmoid(x);
+    return {y, y * (one - y)};
+  } else if constexpr (kType == ActType::TANH) {
+    const Vec grown = exponential(at_most(x + x, splat(40))).minus_one();
+    const Vec y = grown / (grown + splat(2));
+    return {y, mul_add(negate(y), y, one)};
+  } else if constexpr (kType == ActType::GELU) {
+    // The normal distribution's tail by Abramowitz and Stegun's formula 26.2.17, within 7.5e-8.
+    const Vec density = exponential(x * x * splat(-0.5f)).value() * splat(0.39894228f);
+    const Vec t = one / mul_add(absolute(x), splat(0.2316419f), one);
+    Vec series = mul_add(t, splat(1.330274429f), splat(-1.821255978f));
+    series = mul_add(series, t, splat(1.781477937f));
+    series = mul_add(series, t, splat(-0.356563782f));
+    series = mul_add(series, t, splat(0.319381530f));
+    const Vec tail = density * series * t;
+    const Vec below = select(x > zero, one - tail, tail);
+    return {x * below, mul_add(x, density, below)};
+  } else if constexpr (kType == ActType::GELU_TANH) {
+    // (1 + tanh u) / 2 is sigmoid(2u).
+    constexpr float kLinear = 2 * 0.79788456f;
+    constexpr float kCubic = kLinear * 0.044715f;
+    const Vec square = at_most(x * x, splat(1e4f));
+    const Vec gate = sigmoid(x * mul_add(square, splat(kCubic), splat(kLinear)));
+    const Vec y = x * gate;
+    const Vec inner_slope = mul_add(square, splat(3 * kCubic), splat(kLinear));
+    return {y, mul_add(y * (one - gate), inner_slope, gate)};
+  } else if constexpr (kType == ActType::SILU) {
+    const Vec gate = sigmoid(x);
+    const Vec y = x * gate;
+    return {y, mul_add(y, one - gate, gate)};
+  } else if constexpr (kType == ActType::ELU) {
+    const Exponential e = exponential(at_most(x, zero));
+    return {select(x > zero, x, e.minus_one()), e.value()};
+  } else if constexpr (kType == ActType::SOFTPLUS) {
+    return {softplus(x), sigmoid(x)};
+  } else if constexpr (kType == ActType::EXP) {
+    const Vec y = exponential(x).value();
+    return {y, y};
+  } else {
+    static_assert(kType == ActType::LINEAR);
+    return {x, one};
+  }
+}
+
+/// Calls `body` with `type` as a compile-time constant. A softmax is not element-wise: no call.
+template <int kIndex = 0, class Body>
+MOONLET_INLINE void with_activation(ActType type, const Body& body) {
+  if constexpr (kIndex < static_cast<int>(std::size(kActivationNames))) {
+    constexpr auto kType = static_cast<ActType>(kIndex);
+    if constexpr (kType != ActType::SOFTMAX) {
+      if (type == kType) return body(std::integral_constant<ActType, kType>());
+    }
+    with_activation<kIndex + 1>(type, body);
+  }
+}
+
+MOONLET_INLINE Vec times_relu_slope(Vec gradient, Vec output) {
+  return zero_unless(output > splat(0), gradient);
+}
+
+/// A row's largest logit, and the sum of e^(logit − largest), in every lane.
+struct SoftmaxSums {
+  Vec largest;
+  Vec total;
+};
+
+/// Unless it is null, `powers` gets each e^(logit − largest).
+MOONLET_INLINE SoftmaxSums softmax_sums(const float* logits, int count, float* powers) {
+  const Vec lowest = splat(std::numeric_limits<float>::lowest());
+  Vec largest = lowest;
+  for_each_vector(count, [&](int c, auto lanes) MOONLET_LAMBDA {
+    largest = at_least(lanes.only(lanes.load(logits + c), lowest), largest);
+  });
+  largest = max_of_lanes(largest);
+  Vec total = splat(0);
+  for_each_vector(count, [&](int c, auto lanes) MOONLET_LAMBDA {
+    const Vec power = exponential(lanes.load(logits + c) - largest).value();
+    if (powers) lanes.store(power, powers + c);
+    total = total + lanes.only(power);
+  });
+  return {largest, sum_of_lanes(total)};
+}
+
+MOONLET_TARGET_END

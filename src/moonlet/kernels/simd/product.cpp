@@ -1,0 +1,171 @@
+#include "moonlet/kernels/simd/product.hpp"
+
+#include "moonlet/base/buffer.hpp"
+#include "moonlet/base/rounding.hpp"
+
+#define MOONLET_KERNEL_FILE "moonlet/kernels/simd/product.cpp"
+#include "moonlet/kernels/each_target.hpp"
+
+#include "moonlet/kernels/activation-inl.hpp"
+#include "moonlet/kernels/simd/tile-inl.hpp"
+
+MOONLET_TARGET_BEGIN
+
+/// Copies rows, with zeros up to a whole vector.
+MOONLET_INLINE void pack_rows(const ConstMatrix& view, float* to, size_t stride) {
+  const ConstMatrix from = view;
+  for (int r = 0; r < from.rows(); ++r, to += stride) {
+    const float* row = from.row(r);
+    for_each_vector(from.cols(), [&](int c, auto lanes) MOONLET_LAMBDA {
+      AllLanes::store(lanes.load(row + c), to + c);
+    });
+  }
+}
+
+/// Copies b as consecutive panels, reading it in the order in which it is stored.
+void pack_panels(const ConstMatrix& view, float* to) {
+  const ConstMatrix b = view;
+  const size_t panel_floats = static_cast<size_t>(b.rows()) * kPanelCols;
+  for (int k = 0; k < b.rows(); ++k, to += kPanelCols) {
+    const float* row = b.row(k);
+    for_each_vector(b.cols(), [&](unsigned c, auto lanes) MOONLET_LAMBDA {
+      AllLanes::store(lanes.load(row + c), to + c / kPanelCols * panel_floats + c % kPanelCols);
+    });
+  }
+}
+
+/// The same for a b that is stored transposed. It writes whole squares of `kLanes` rows.
+void pack_transposed_panels(const ConstMatrix& stored, int padded_depth, float* to) {
+  const size_t stride = stored.stride();
+  for (int col = 0; col < stored.rows(); col += kLanes) {
+    const int cols = std::min(kLanes, stored.rows() - col);
+    const float* from = stored.row(col);
+    float* panel = to + col / kPanelCols * padded_depth * kPanelCols + col % kPanelCols;
+    for_each_vector(stored.cols(), [&](int k, auto lanes) MOONLET_LAMBDA {
+      Vec square[kLanes];
+      MOONLET_UNROLL for (int i = 0; i < kLanes; ++i) {
+        square[i] = i < cols ? lanes.load(from + i * stride + k) : splat(0);
+      }
+      MOONLET_UNROLL for (int round = 1; round < kLanes; round *= 2) {
+        Vec dealt[kLanes];
+        MOONLET_UNROLL for (int i = 0; i < kLanes / 2; ++i) {
+          unzip(square[2 * i], square[2 * i + 1], dealt[i], dealt[i + kLanes / 2]);
+        }
+        MOONLET_UNROLL for (int i = 0; i < kLanes; ++i) square[i] = dealt[i];
+      }
+      MOONLET_UNROLL for (int i = 0; i < kLanes; ++i) {
+        AllLanes::store(square[i], panel + (k + i) * kPanelCols);
+      }
+    });
+  }
+}
+
+/// Points `panel` at a's block, which is first copied if the tile would read it badly.
+MOONLET_INLINE void take_a(const Product& p, Range rows, Range depth, Panel& panel) {
+  panel.rows = rows.count;
+  panel.depth = depth.count;
+  if (!p.transpose_a) {
+    panel.a_picks = p.a.picks() ? p.a.picks() + rows.first : nullptr;
+    panel.a = (p.a.picks() ? p.a.data() : p.a.row(rows.first)) + depth.first;
+    panel.a_row_stride = p.a.stride();
+    panel.a_depth_stride = 1;
+    return;
+  }
+  const ConstMatrix block =
+      p.a.slice_rows(depth.first, depth.count).slice_cols(rows.first, rows.count);
+  panel.a_picks = nullptr;
+  panel.a_row_stride = 1;
+  if (block.picks() || block.stride() > 512) {
+    float* packed = ProductScratch::mine().packed_a;
+    panel.a = packed;
+    panel.a_depth_stride = round_up(rows.count, 16) | 16;
+    pack_rows(block, packed, panel.a_depth_stride);
+  } else {
+    panel.a = block.data();
+    panel.a_depth_stride = block.stride();
+  }
+}
+
+/// Runs a's block, which `panel` holds, against b's.
+MOONLET_INLINE void compute_block(const Product& p, int row, Range depth, Range cols, bool pack_b,
+                                  Panel& panel) {
+  const bool first_block = depth.first == 0;
+  const ConstMatrix& start = first_block ? p.start : p.out;
+  float* packed = nullptr;
+  int packed_depth = depth.count;
+  if (p.transpose_b) {
+    packed = ProductScratch::mine().packed_b;
+    packed_depth = round_up(depth.count, kLanes);
+    pack_transposed_panels(
+        p.b.slice_rows(cols.first, cols.count).slice_cols(depth.first, depth.count), packed_depth,
+        packed);
+  } else if (pack_b) {
+    packed = ProductScratch::mine().packed_b;
+    pack_panels(p.b.slice_rows(depth.first, depth.count).slice_cols(cols.first, cols.count),
+                packed);
+  }
+  panel.start_stride = start.stride();
+  for (int offset = 0; offset < cols.count; offset += kPanelCols) {
+    const int col = cols.first + offset;
+    panel.cols = std::min(kPanelCols, cols.count - offset);
+    panel.b = packed ? packed + offset * packed_depth : p.b.row(depth.first) + col;
+    panel.b_stride = packed ? kPanelCols : p.b.stride();
+    if (!FirstLanes::kAsFastAsAll && !packed && panel.cols % kLanes != 0) {
+      float* padded = ProductScratch::mine().packed_b;
+      pack_rows({panel.b, depth.count, panel.cols, panel.b_stride}, padded, kPanelCols);
+      panel.b = padded;
+      panel.b_stride = kPanelCols;
+    }
+    panel.start = start.empty() ? nullptr : start.row(row) + col;
+    panel.slopes = p.slopes.empty() ? nullptr : p.slopes.row(row) + col;
+    panel.out = p.out.row(row) + col;
+    compute_panel(panel);
+    panel.prefetch_a = false;
+  }
+}
+
+void compute(const Product& p) {
+  const int rows = p.out.rows();
+  const int cols = p.out.cols();
+  const int depth = p.transpose_a ? p.a.rows() : p.a.cols();
+  const bool wide_b = !p.transpose_b && p.b.stride() > 320;
+  const bool pack_b = p.b.picks() || (wide_b && rows > 16);
+  // With too few rows to repay packing, short blocks read b almost in the order it is stored.
+  const int most_depth = wide_b && !pack_b ? 16 : ProductScratch::kDepth;
+  const int depth_blocks = depth <= most_depth ? 1 : divide_up(depth, most_depth);
+  const int row_blocks = divide_up(rows, ProductScratch::kRows);
+
+  Panel panel;
+  panel.out_stride = p.out.stride();
+  panel.slopes_stride = p.slopes.stride();
+  for (int row_block = 0; row_block < row_blocks; ++row_block) {
+    const Range row_range = even_part(rows, row_blocks, row_block, 24);
+    for (int depth_block = 0; depth_block < depth_blocks; ++depth_block) {
+      const Range depth_range = even_part(depth, depth_blocks, depth_block, 16);
+      take_a(p, row_range, depth_range, panel);
+      panel.prefetch_a = panel.a_picks && rows * depth > 1024;
+      panel.finish = depth_block + 1 == depth_blocks ? p.finish : Product::PLAIN;
+      for (int col = 0; col < cols; col += ProductScratch::kCols) {
+        const Range col_range = {col, std::min(ProductScratch::kCols, cols - col)};
+        compute_block(p, row_range.first, depth_range, col_range, pack_b, panel);
+      }
+    }
+  }
+}
+
+MOONLET_TARGET_END
+
+#if MOONLET_ONCE
+namespace moonlet::kernels {
+
+MOONLET_EXPORT(compute);
+
+void compute(const Product& product) { MOONLET_DISPATCH(compute)(product); }
+
+ProductScratch& ProductScratch::mine() {
+  thread_local const Buffer memory(sizeof(ProductScratch) / sizeof(float));
+  return *reinterpret_cast<ProductScratch*>(memory.data());
+}
+
+}  // namespace moonlet::kernels
+#endif

@@ -1,0 +1,99 @@
+// From a description back to layers. A new kind of layer gets a line in `build_structure`.
+
+#include "moonlet/nn/description.hpp"
+
+#if !MOONLET_PORTABLE
+#include <span>
+
+#include "moonlet/base/error.hpp"
+#include "moonlet/kernels/arithmetic.hpp"
+#include "moonlet/nn/activation_layer.hpp"
+#include "moonlet/nn/dense.hpp"
+#include "moonlet/nn/parallel.hpp"
+#include "moonlet/nn/residual.hpp"
+#include "moonlet/nn/sequential.hpp"
+
+namespace moonlet {
+namespace {
+
+constexpr int kMostDepth = 32;
+constexpr size_t kMostChildren = 4096;
+
+template <class Enum>
+Enum named(std::span<const char* const> names, std::string_view name, const char* what) {
+  std::string known;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (name == names[i]) return static_cast<Enum>(i);
+    known += (i > 0 ? ", " : "") + std::string(names[i]);
+  }
+  fail("there is no %s \"%.40s\". Use one of: %s.", what, std::string(name).c_str(), known.c_str());
+}
+
+std::unique_ptr<Layer> build_structure(const Description& from, int depth) {
+  if (depth > kMostDepth || from.children.size() > kMostChildren) {
+    fail("a network may nest %d deep, with %zu layers in a container.", kMostDepth, kMostChildren);
+  }
+  const auto with_children = [&](auto container) {
+    for (const Description& child : from.children)
+      container->add(build_structure(child, depth + 1));
+    return container;
+  };
+  if (from.kind == "dense") {
+    const ConstMatrix& weights = from.tensor("weight");
+    return std::make_unique<Dense>(weights.rows(), weights.cols(), from.has_tensor("bias"));
+  }
+  if (from.kind == "activation") {
+    return std::make_unique<ActivationLayer>(activation_named(from.text("function")));
+  }
+  if (from.kind == "sequential") return with_children(std::make_unique<Sequential>());
+  if (from.kind == "parallel") {
+    return with_children(
+        std::make_unique<Parallel>(named<Merge>(kMergeNames, from.text("merge"), "merge")));
+  }
+  if (from.kind == "residual") {
+    if (from.children.size() != 1) fail("a residual layer needs exactly one body.");
+    return std::make_unique<Residual>(build_structure(from.children[0], depth + 1));
+  }
+  fail("there is no kind of layer \"%.40s\". It may come from a newer moonlet.", from.kind.c_str());
+}
+
+/// Calls `visit(parameter, tensor)` once each pair's shapes are known to agree.
+template <class Visit>
+void match_tensors(const Layer& layer, const Description& from, const Visit& visit) {
+  if (layer.child_count() != static_cast<int>(from.children.size())) {
+    fail("a %s layer cannot hold other layers.", layer.kind());
+  }
+  size_t matched = 0;
+  layer.for_each_own_parameter([&](const Parameter& parameter) {
+    const ConstMatrix& tensor = from.tensor(parameter.name());
+    if (tensor.rows() != parameter.rows() || tensor.cols() != parameter.cols()) {
+      fail("the %s of a %s layer is %d x %d, but should be %d x %d.", parameter.name(),
+           layer.kind(), tensor.rows(), tensor.cols(), parameter.rows(), parameter.cols());
+    }
+    visit(parameter, tensor);
+    ++matched;
+  });
+  if (matched != from.tensors.size())
+    fail("a %s layer has a tensor that it cannot use.", layer.kind());
+  for (int i = 0; i < layer.child_count(); ++i)
+    match_tensors(layer.child(i), from.children[i], visit);
+}
+
+}  // namespace
+
+ActType activation_named(std::string_view name) {
+  return named<ActType>(kActivationNames, name, "activation");
+}
+
+std::unique_ptr<Layer> build_layer(const Description& description) {
+  std::unique_ptr<Layer> network = build_structure(description, 0);
+  match_tensors(*network, description, [](auto&, auto&) {});  // Before any memory is taken.
+  network->prepare();
+  match_tensors(*network, description, [](const Parameter& parameter, const ConstMatrix& tensor) {
+    kernels::copy(tensor, parameter.values());
+  });
+  return network;
+}
+
+}  // namespace moonlet
+#endif

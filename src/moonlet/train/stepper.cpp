@@ -1,0 +1,234 @@
+#include "moonlet/train/stepper.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "moonlet/base/error.hpp"
+#include "moonlet/kernels/arithmetic.hpp"
+#include "moonlet/kernels/parallel.hpp"
+
+namespace moonlet {
+namespace {
+
+using kernels::Sink;
+
+constexpr int kMostShards = MOONLET_PORTABLE ? 1 : 64;
+constexpr int kShardRows = 128;
+constexpr int kFewestShardRows = 8;
+constexpr int kMostTileRows = 256;
+constexpr size_t kFewestSharedMultiplyAdds = 1'500'000;
+constexpr size_t kMostShardedFloats = 4'000'000;
+
+/// Whether storing a gradient for each shard moves less data between cores than sharing each
+/// layer's activations would.
+int count_shards(const Layer& network, int rows) {
+  if (MOONLET_PORTABLE || !network.splits_rows()) return 1;
+  const size_t parameters = network.arena_floats();
+  size_t activations = 0;
+  network.for_each_parameter([&](const Parameter& p) {
+    if (p.rows() > 1) activations += p.rows() + p.cols();
+  });
+  if (parameters * rows < kFewestSharedMultiplyAdds) return 1;
+  int shards = 1;
+  for (int more = 2; more <= kMostShards; more *= 2) {
+    const size_t shard_rows = rows / more;
+    if (more > 2 && shard_rows < kShardRows) break;
+    if (parameters > activations * shard_rows || parameters * more > kMostShardedFloats) break;
+    shards = more;
+  }
+  return shards;
+}
+
+bool all_fused(const Layer& network) {
+  bool fused = true;
+  network.for_each_parameter([&](const Parameter& p) { fused &= p.role() == Parameter::FUSED; });
+  return fused;
+}
+
+}  // namespace
+
+struct Stepper::Work {
+  const Batch& batch;
+  float scale;
+  Random random;
+  int threads_inside_layers;
+};
+
+Stepper::Layout Stepper::lay_out(const Setup& setup) {
+  const Objective& goal = setup.objective;
+  const Layer& network = *goal.network;
+  network.prepare();
+  Layout layout;
+  layout.shards = count_shards(network, setup.most_rows);
+  layout.tile_rows = divide_up(setup.most_rows, layout.shards);
+  if (layout.shards > 1) layout.tile_rows = std::min(layout.tile_rows, kMostTileRows);
+  layout.workers = std::min(setup.threads, layout.shards);
+  layout.parameters = network.arena_floats();
+  // A host always has room for the gradient, since pages that are never touched cost nothing.
+  if (!MOONLET_PORTABLE || setup.stores_gradient || !all_fused(network)) {
+    layout.gradient_floats = round_up(layout.parameters, 2 * kAlignedFloats);
+  }
+  const int rows = layout.tile_rows;
+  layout.worker_floats = network.workspace_floats({rows, true, goal.skipped}, goal.features) +
+                         2 * Context::scratch_floats(rows, goal.outputs) +
+                         Context::scratch_floats(rows, goal.features);
+  layout.pick_floats = setup.most_rows;
+  return layout;
+}
+
+size_t Stepper::floats_needed(const Setup& setup) { return lay_out(setup).total(); }
+
+void Stepper::use_memory(std::span<float> memory) {
+  memory_ = Buffer(memory);
+  lent_ = true;
+}
+
+void Stepper::prepare(const Setup& setup) {
+  objective_ = setup.objective;
+  layout_ = lay_out(setup);
+  if (lent_ && memory_.size() < layout_.total()) layout_.workers = 1;
+  if (memory_.size() < layout_.total()) {
+    if (lent_) {
+      fail(
+          "training needs %lu floats of workspace, but was lent %lu. Lend more, or shrink the "
+          "batch.",
+          static_cast<unsigned long>(layout_.total()), static_cast<unsigned long>(memory_.size()));
+    }
+    memory_ = Buffer();
+    memory_ = Buffer(layout_.total());
+  }
+  arena_ = objective_.network->parameters().data();
+  all_fused_ = true;
+  expected_uses_ = 0;
+  objective_.network->for_each_parameter([&](const Parameter& parameter) {
+    if (parameter.role() == Parameter::FUSED) {
+      expected_uses_ += Context::use_mark(parameter);
+    } else {
+      all_fused_ = false;
+    }
+  });
+}
+
+uint32_t* Stepper::picks() const {
+  return reinterpret_cast<uint32_t*>(memory_.data() + layout_.total() - layout_.pick_floats);
+}
+
+float Stepper::run_tile(const Work& work, Range rows, int worker, GradientRoute& route) {
+  Layer& network = *objective_.network;
+  const Batch tile = work.batch.slice(rows.first, rows.count);
+  Context context(
+      {rows.count, true, objective_.skipped},
+      {gradient_of(layout_.shards) + worker * layout_.worker_floats, layout_.worker_floats},
+      work.threads_inside_layers);
+  context.set_random(work.random, rows.first);
+  const Matrix unread = context.scratch(rows.count, objective_.features);
+  const Matrix out = context.scratch(rows.count, objective_.outputs);
+  const Matrix grad_out = context.scratch(rows.count, objective_.outputs);
+  {
+    const Context::Scope scope(context);
+    network.forward(tile.inputs, out, context);
+  }
+  const float loss = objective_.loss->evaluate(out, tile.targets, work.scale, grad_out);
+  if (!std::isfinite(loss)) return loss;  // The weights stay as they were.
+
+  if (route.fused_mode != Sink::ADD && context.uses() != expected_uses_) {
+    if (!route.gradients) {
+      fail("a Dense layer ran twice or not at all, which needs stored gradients. Set clip_norm.");
+    }
+    std::fill_n(route.gradients, layout_.parameters, 0.0f);
+    route.fused_mode = Sink::ADD;
+  } else if (route.fused_mode != Sink::ADD && !all_fused_) {
+    network.for_each_parameter([&](const Parameter& p) {
+      if (p.role() != Parameter::FUSED)
+        std::fill_n(route.gradients + (p.data() - arena_), p.size(), 0.0f);
+    });
+  }
+  context.begin_backward(&route, unread.data());
+  network.backward(tile.inputs, out, grad_out, unread, context);
+  return loss;
+}
+
+int Stepper::shards_for(int rows) const {
+  return std::clamp(rows / kFewestShardRows, 1, layout_.shards);
+}
+
+float Stepper::run_shards(const Work& work, int threads) {
+  const int shards = shards_for(work.batch.rows());
+  struct alignas(kAlignedFloats * sizeof(float)) {
+    float value;
+  } losses[kMostShards];
+  parallel_for(shards, std::min(threads, layout_.workers), [&](int shard, int worker) {
+    const Range rows = even_part(work.batch.rows(), shards, shard);
+    const int tiles = divide_up(rows.count, layout_.tile_rows);
+    GradientRoute route = {{arena_}, gradient_of(shard), Sink::STORE};
+    float loss = 0;
+    for (int tile = 0; tile < tiles; ++tile, route.fused_mode = Sink::ADD) {
+      const Range part = even_part(rows.count, tiles, tile);
+      loss += run_tile(work, {rows.first + part.first, part.count}, worker, route);
+    }
+    losses[shard].value = loss;
+  });
+  float total = 0;
+  for (int shard = 0; shard < shards; ++shard) total += losses[shard].value;
+  return total;
+}
+
+/// Adds up the shards' gradients, and updates the weights by `rule` or, without one, stores the
+/// sum.
+void Stepper::finish_gradients(int shards, const kernels::UpdateRule* rule,
+                               const kernels::UpdateState& state, int threads, bool skip_fused) {
+  constexpr size_t kRun = MOONLET_PORTABLE ? 1 << 20 : 1024;
+  const size_t share = round_up(divide_up<size_t>(layout_.parameters, threads), kAlignedFloats);
+  parallel_for(threads, threads, [&](int task) {
+    alignas(64) float sum[MOONLET_PORTABLE ? 1 : kRun];
+    objective_.network->for_each_parameter([&](const Parameter& parameter) {
+      if (skip_fused && parameter.role() == Parameter::FUSED) return;
+      const size_t offset = parameter.data() - arena_;
+      const size_t end = std::min(offset + parameter.size(), (task + 1) * share);
+      for (size_t first = std::max(offset, task * share); first < end; first += kRun) {
+        const auto count = static_cast<int>(std::min(kRun, end - first));
+        float* stored = gradient_of(0) + first;
+        if (!parameter.trainable()) {
+          if (!rule) std::fill_n(stored, count, 0.0f);
+          continue;
+        }
+        float* total = rule && shards > 1 ? sum : stored;
+        if (shards > 1)
+          kernels::sum_columns({stored, shards, count, layout_.gradient_floats}, total);
+        if (rule)
+          kernels::update(rule_for(parameter, *rule), state + first, count, {total, 1, count});
+      }
+    });
+  });
+}
+
+float Stepper::update(const Batch& batch, float scale, Random random, StepThreads threads,
+                      const kernels::UpdateRule& rule, const kernels::UpdateState& state) {
+  const Work work = {batch, scale, random, threads.inside_layers};
+  if (layout_.shards > 1) {
+    const float loss = run_shards(work, threads.across_shards);
+    if (std::isfinite(loss))
+      finish_gradients(shards_for(batch.rows()), &rule, state, threads.most());
+    return loss;
+  }
+  GradientRoute route = {state, layout_.gradient_floats > 0 ? gradient_of(0) : nullptr,
+                         Sink::UPDATE, &rule};
+  const float loss = run_tile(work, {0, batch.rows()}, 0, route);
+  const bool fused = route.fused_mode == Sink::UPDATE;
+  if (!(fused && all_fused_) && std::isfinite(loss)) finish_gradients(1, &rule, state, 1, fused);
+  return loss;
+}
+
+float Stepper::gradient(const Batch& batch, float scale, Random random, StepThreads threads) {
+  const float loss =
+      run_shards({batch, scale, random, threads.inside_layers}, threads.across_shards);
+  finish_gradients(shards_for(batch.rows()), nullptr, {}, threads.across_shards);
+  return loss;
+}
+
+void Stepper::apply_stored_gradient(const kernels::UpdateRule& rule,
+                                    const kernels::UpdateState& state, int threads) {
+  finish_gradients(1, &rule, state, threads);
+}
+
+}  // namespace moonlet

@@ -1,0 +1,331 @@
+#include "moonlet/train/trainer.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+#include "moonlet/base/error.hpp"
+#include "moonlet/kernels/arithmetic.hpp"
+#include "moonlet/kernels/float_mode.hpp"
+#include "moonlet/kernels/parallel.hpp"
+#include "moonlet/nn/activation_layer.hpp"
+#include "moonlet/train/thread_governor.hpp"
+
+namespace moonlet {
+namespace {
+
+enum Stream : uint32_t { kShuffleStream, kLayerStream };
+
+void check_finite(const BatchSource& data, const char* name) {
+  for (size_t row = 0; row < data.rows(); ++row) {
+    uint32_t pick = 0;
+    const Batch one = data.batch(row, 1, nullptr, &pick);
+    const auto check = [&](const float* values, int count, const char* what) {
+      const float* bad =
+          std::find_if_not(values, values + count, [](float x) { return std::isfinite(x); });
+      if (bad == values + count) return;
+      fail("%s row %lu, %s %d is NaN or infinite. Fill in the value, or leave out the row.", name,
+           static_cast<unsigned long>(one.targets.position(0)), what,
+           static_cast<int>(bad - values));
+    };
+    if (!one.inputs.empty()) check(one.inputs.row(0), data.features(), "feature");
+    if (!data.has_labels()) check(one.targets.row(0), data.outputs(), "target");
+  }
+}
+
+/// The data is searched only now, so that sound data costs nothing.
+[[noreturn]] void fail_not_finite(const BatchSource& data, const char* name, int epoch) {
+  check_finite(data, name);
+  constexpr const char* kMessage =
+      "training diverged in epoch %d: the loss or a weight is no longer finite. Please lower the "
+      "learning rate, or scale the data.";
+#if MOONLET_PORTABLE
+  fail(kMessage, epoch);
+#else
+  char message[192];
+  std::snprintf(message, sizeof message, kMessage, epoch);
+  throw Diverged(message);
+#endif
+}
+
+/// Small C libraries print no floats.
+void print_value(const char* name, float value) {
+  if (std::isnan(value)) return;
+#if MOONLET_PORTABLE
+  const long parts = std::lround(std::min(std::fabs(value), 2e5f) * 1e4f);
+  std::printf("  %s %s%ld.%04ld", name, value < 0 ? "-" : "", parts / 10000, parts % 10000);
+#else
+  std::printf("  %s %.5g", name, static_cast<double>(value));
+#endif
+}
+
+void print_epoch(const EpochStats& stats, int epochs) {
+  std::printf("epoch %d/%d", stats.epoch, epochs);
+  print_value("loss", stats.loss);
+  print_value("validation loss", stats.validation_loss);
+  print_value("accuracy", stats.validation_accuracy);
+  std::printf("\n");
+}
+
+int row_count(const BatchSource& data) {
+  return static_cast<int>(std::min<size_t>(data.rows(), INT32_MAX));
+}
+
+}  // namespace
+
+/// One call of `fit`.
+class Trainer::Run {
+ public:
+  Run(Trainer& trainer, const BatchSource& data, const Config& config,
+      const BatchSource* validation)
+      : trainer_(trainer),
+        data_(data),
+        config_(config),
+        validation_(validation && validation->rows() > 0 ? validation : nullptr),
+        batch_rows_(std::min(config.batch_size, row_count(data))),
+        weights_(trainer.network_->parameters()),
+        state_(trainer.optimizer_->state(*trainer.network_)),
+        mean_weight_(data.mean_weight()),
+        governor_(prepare_stepper()) {
+    if (validation_) trainer.objective(*validation_);
+    if (validation_ && config.keep_best) best_weights_ = Buffer(weights_.size());
+    if (config.average_steps > 0) average_ = Buffer(weights_.size());
+  }
+
+  History fit() {
+    History history;
+    if (config_.record_history) history.epochs.reserve(std::min(config_.epochs, 100'000));
+    for (int epoch = 1; epoch <= config_.epochs && !stopped_; ++epoch) {
+      history.last = {epoch, train_epoch(epoch)};
+      judge(history);
+      if (config_.record_history) history.epochs.push_back(history.last);
+      if (config_.on_epoch && !config_.on_epoch(history.last)) stopped_ = true;
+      const bool due = config_.print_every > 0 && epoch % config_.print_every == 0;
+      if (config_.verbose && (due || stopped_ || epoch == config_.epochs)) {
+        print_epoch(history.last, config_.epochs);
+      }
+    }
+    const Buffer& chosen = best_weights_.size() > 0 ? best_weights_ : average_;
+    if (steps_ > 0) std::ranges::copy(chosen.span(), weights_.begin());
+    if (!kernels::all_finite(weights_)) fail_not_finite(data_, "training", history.last.epoch);
+    return history;
+  }
+
+ private:
+  ThreadGovernor prepare_stepper() {
+    const int threads = resolve_threads(config_.threads);
+    trainer_.stepper_.prepare(
+        {trainer_.objective(data_), batch_rows_, threads, config_.clip_norm > 0});
+    return {threads, trainer_.stepper_.shards(), weights_.size() * (batch_rows_ + 8)};
+  }
+
+  float train_epoch(int epoch) {
+    const kernels::FlushDenormals flush;
+    const size_t rows = data_.rows();
+    // Keyed by the optimiser's steps, so that several short fits are the same as one long one.
+    const Shuffle order(
+        static_cast<uint32_t>(rows),
+        Random(config_.seed).stream(kShuffleStream).stream(trainer_.optimizer_->steps()));
+    const auto progress_at = [&](size_t row) {
+      return (static_cast<float>(epoch - 1) + static_cast<float>(row) / static_cast<float>(rows)) /
+             static_cast<float>(config_.epochs);
+    };
+    Total total = 0;
+    size_t done = 0;
+    const auto mean_loss = [&] {
+      return static_cast<float>(total / static_cast<Total>(done)) / mean_weight_;
+    };
+    governor_.restart_clock();
+    while (done < rows && !stopped_) {
+      const auto count = static_cast<int>(std::min<size_t>(batch_rows_, rows - done));
+      const Batch batch =
+          data_.batch(done, count, config_.shuffle ? &order : nullptr, trainer_.stepper_.picks());
+      const bool scheduled =
+          config_.schedule.shape != Schedule::CONSTANT || config_.schedule.warmup > 0;
+      const float loss =
+          step(batch, scheduled ? config_.schedule.factor(progress_at(done + (count + 1) / 2)) : 1);
+      if (!std::isfinite(loss)) fail_not_finite(data_, "training", epoch);
+      total += loss;
+      done += count;
+      governor_.step_done(count);
+      if (config_.on_progress && progress_is_due(count)) {
+        stopped_ = !config_.on_progress(progress_at(done), mean_loss());
+        governor_.restart_clock();
+      }
+    }
+    return mean_loss();
+  }
+
+  bool progress_is_due(int rows) {
+    constexpr size_t kMultiplyAddsBetweenCalls = 50'000'000;
+    unreported_work_ += (weights_.size() + 1000) * (rows + 8);
+    if (unreported_work_ < kMultiplyAddsBetweenCalls) return false;
+    unreported_work_ = 0;
+    return true;
+  }
+
+  float step(const Batch& batch, float rate_factor) {
+    Stepper& stepper = trainer_.stepper_;
+    const Random random =
+        Random(config_.seed).stream(kLayerStream).stream(trainer_.optimizer_->steps());
+    const kernels::UpdateRule rule = trainer_.optimizer_->next_rule(rate_factor);
+    const float scale = 1 / (static_cast<float>(batch.rows()) * mean_weight_);
+    const StepThreads threads = governor_.threads();
+    float loss = 0;
+    if (config_.clip_norm > 0) {
+      loss = stepper.gradient(batch, scale, random, threads);
+      if (!std::isfinite(loss)) return loss;
+      clip(stepper.stored_gradient());
+      stepper.apply_stored_gradient(rule, state_, threads.most());
+    } else {
+      loss = stepper.update(batch, scale, random, threads, rule, state_);
+    }
+    ++steps_;
+    if (average_.size() > 0) {
+      const float window = std::clamp(config_.average_steps, 1.0f, static_cast<float>(steps_));
+      kernels::blend(weights_, 1 / window, average_.span());
+    }
+    return loss;
+  }
+
+  void clip(std::span<float> gradient) const {
+    const float length = std::sqrt(static_cast<float>(kernels::sum_of_squares(gradient)));
+    if (length <= config_.clip_norm) return;
+    const Matrix values(gradient.data(), 1, static_cast<int>(gradient.size()));
+    kernels::scale(values, config_.clip_norm / length, values);
+  }
+
+  /// Validates the epoch, notes whether it is the best, and runs down the patience.
+  void judge(History& history) {
+    EpochStats& stats = history.last;
+    if (validation_) {
+      std::ranges::swap_ranges(average_.span(), weights_);
+      const Score score = trainer_.evaluate(*validation_, governor_.threads().most());
+      std::ranges::swap_ranges(average_.span(), weights_);
+      if (!std::isfinite(score.loss)) {
+        check_finite(data_, "training");
+        fail_not_finite(*validation_, "validation", stats.epoch);
+      }
+      stats.validation_loss = score.loss;
+      stats.validation_accuracy = score.accuracy;
+    }
+    const auto loss_of = [&](const EpochStats& s) {
+      return validation_ ? s.validation_loss : s.loss;
+    };
+    const bool first = stats.epoch == 1;
+    const bool improved = first || loss_of(stats) < loss_of(history.best) - config_.min_delta;
+    idle_epochs_ = improved ? 0 : idle_epochs_ + 1;
+    if (config_.patience > 0 && idle_epochs_ >= config_.patience) stopped_ = true;
+    if (!first && loss_of(stats) >= loss_of(history.best)) return;
+    history.best = stats;
+    if (best_weights_.size() > 0) {
+      std::ranges::copy(average_.size() > 0 ? average_.span() : weights_, best_weights_.data());
+    }
+  }
+
+  Trainer& trainer_;
+  const BatchSource& data_;
+  const Config& config_;
+  const BatchSource* validation_;
+  int batch_rows_;
+  std::span<float> weights_;
+  kernels::UpdateState state_;
+  float mean_weight_;
+  ThreadGovernor governor_;
+  Buffer best_weights_;
+  Buffer average_;
+  size_t steps_ = 0;
+  size_t unreported_work_ = 0;
+  int idle_epochs_ = 0;
+  bool stopped_ = false;
+};
+
+Trainer::Trainer(Layer* network, Optimizer* optimizer, const LossOptions& loss)
+    : network_(network), optimizer_(optimizer), standard_loss_(loss) {
+  if (!network || !optimizer) fail("Trainer: the network or the optimiser is a null pointer.");
+}
+
+Trainer::Trainer(Layer* network, Optimizer* optimizer, const Loss* loss)
+    : Trainer(network, optimizer, LossOptions()) {
+  if (!loss) fail("Trainer: the loss is a null pointer.");
+  own_loss_ = loss;
+}
+
+const Layer* Trainer::skipped_activation() const {
+  const ActivationLayer* last = network_->last_activation();
+  return last && last->type() == loss().contained_activation() ? last : nullptr;
+}
+
+Objective Trainer::objective(const BatchSource& data) const {
+  if (data.rows() == 0) fail("Trainer: the data has no rows.");
+  if (const int inputs = network_->in_width(); inputs != 0 && inputs != data.features()) {
+    fail(
+        "the network takes %d inputs, but the data has %d features. Make the first layer that "
+        "wide.",
+        inputs, data.features());
+  }
+  const int outputs = network_->out_width(data.features());
+  loss().check(outputs, data);
+  const Layer* skipped = skipped_activation();
+  const ActivationLayer* last = network_->last_activation();
+  if (last && !skipped && !own_loss_) {
+    const bool squashes = last->type() == ActType::SOFTMAX || last->type() == ActType::SIGMOID;
+    const bool takes_logits = loss().contained_activation() != ActType::LINEAR;
+    if ((squashes && takes_logits) || (last->type() == ActType::SOFTMAX && !data.has_labels())) {
+      fail(
+          "the network ends in a %s, which does not suit this loss. Leave it out: for an MLP, pass "
+          "use_softmax = false.",
+          name_of(last->type()));
+    }
+  }
+  return {network_, &loss(), skipped, data.features(), outputs};
+}
+
+History Trainer::fit(const BatchSource& train, const Config& config,
+                     const BatchSource* validation) {
+  if (config.batch_size < 1 || config.epochs < 0) {
+    fail("Trainer: batch_size is %d and epochs is %d. Give at least 1 and 0.", config.batch_size,
+         config.epochs);
+  }
+  return Run(*this, train, config, validation).fit();
+}
+
+float Trainer::step(const BatchSource& data) {
+  Config config;
+  config.epochs = 1;
+  config.batch_size = std::max(1, row_count(data));
+  config.verbose = config.shuffle = config.record_history = false;
+  return fit(data, config).last.loss;
+}
+
+float Trainer::gradient(const BatchSource& data, std::span<float> gradient, int threads) {
+  if (gradient.size() != network_->arena_floats()) {
+    fail("the gradient has room for %lu floats, but the network has %lu.",
+         static_cast<unsigned long>(gradient.size()),
+         static_cast<unsigned long>(network_->arena_floats()));
+  }
+  const kernels::FlushDenormals flush;
+  const int rows = row_count(data);
+  threads = resolve_threads(threads);
+  stepper_.prepare({objective(data), rows, threads, true});
+  const float scale = 1 / (static_cast<float>(rows) * data.mean_weight());
+  const float loss =
+      stepper_.gradient(data.batch(0, rows, nullptr, stepper_.picks()), scale, Random(),
+                        stepper_.shards() > 1 ? StepThreads{threads, 1} : StepThreads{1, threads});
+  if (!std::isfinite(loss)) check_finite(data, "training");
+  std::ranges::copy(stepper_.stored_gradient(), gradient.begin());
+  return loss * scale;
+}
+
+Score Trainer::evaluate(const BatchSource& data, int threads) const {
+  return score_rows(*network_, data, objective(data).skipped, threads, &loss());
+}
+
+size_t Trainer::floats_needed(int batch_size) const {
+  const int features = network_->in_width();
+  return Stepper::floats_needed(
+      {{network_, &loss(), skipped_activation(), features, network_->out_width(features)},
+       batch_size});
+}
+
+}  // namespace moonlet
