@@ -8,7 +8,6 @@
 #include "moonlet/table/dense_array.hpp"
 #include "tests/table/scratch_file.hpp"
 
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const moonlet::test::ScratchFile file(std::string(data, data + size));
   moonlet::DenseArray array;

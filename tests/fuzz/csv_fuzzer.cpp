@@ -42,7 +42,6 @@ ReadOptions options_from(std::uint8_t bits) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   if (size == 0) return 0;
   const std::string text(data, data + size - 1);

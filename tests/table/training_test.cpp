@@ -109,8 +109,10 @@ TEST(Numbers, GapsCodesAndExtremes) {
 }
 
 TEST(Numbers, StrayCellsStopAtTheirPlace) {
-  for (const char* cell : {"12 approx", "inf", "-Infinity", "1e999", "5%", "1.2.3", "0x10"}) {
-    EXPECT_FAILS(column({"1", "2", cell, "4"}), "t.csv:4", "\"x\"", cell, "--skip-bad-rows");
+  for (const char* cell :
+       {"12 approx", "inf", "-Infinity", "1e999", "5%", "1.2.3", "0x10", ".", "-", "1:2"}) {
+    EXPECT_FAILS(column({"1", "2", cell, "4", "5", "6"}), "t.csv:4", "\"x\"", cell,
+                 "--skip-bad-rows");
     EXPECT_EQ(column({"1", "2", cell, "4"}, kSkip), "n:1|2|4|");
   }
   EXPECT_FAILS(column({"$1", "$2", "€3"}), "t.csv:4");
@@ -256,6 +258,37 @@ TEST(LargeFiles, DoNotDependOnThreadsOrChunks) {
   }
   EXPECT_TRUE(values == table.columns[0].values);
   EXPECT_FAILS(read(text + "x,y,1\r\n"), "t.csv:160002", "\"n\"");
+}
+
+TEST(LargeFiles, TheLastRowCountsAsMuchAsTheFirst) {
+  const auto ending = [](const std::string& usual, const std::string& last) {
+    std::string text = "x;y;\n";
+    for (int i = 0; i < 20'000; ++i) text += usual + "\n";
+    return read(text + last + "\n").table;
+  };
+  EXPECT_EQ(ending("1,234;a;1", "0,5;a;1").columns[0].values[0], 1.234);
+  EXPECT_EQ(ending("1,234;a;1", "0.5;a;1").columns[0].values[0], 1234);
+  EXPECT_EQ(ending("90210;a;1", "02134;a;1\n1;a;1\n1;a;1").columns[0].type, ColumnType::CATEGORY);
+  EXPECT_EQ(ending(";a;1", "word;a;1").columns[0].type, ColumnType::CATEGORY);
+  EXPECT_EQ(ending("1/2/2024;a;1", "1/13/2024;a;1").columns[0].notation.date_format, "%m/%d/%Y");
+  EXPECT_EQ(ending("1;a;", "1;a;7").columns.size(), 3);
+  std::string numbers;
+  for (int i = 0; i < 30; ++i) numbers += std::to_string(i * 7) + ";a;1\n";
+  EXPECT_FAILS(ending("none;a;1", numbers), "t.csv:2", "holds numbers");
+}
+
+TEST(Numbers, ShortOnesAreReadExactly) {
+  Strings cells = {"-0", ".5", "5.", "-.1234567", "99999999", "-12345678", "1234567.", "007.5"};
+  for (std::size_t i = 1; i < 3000; ++i) {
+    std::string cell = std::to_string(i * 2654435761).substr(0, 1 + i % 9);
+    cells.push_back((i % 2 == 0 ? "-" : "") + cell.insert(i / 9 % cell.size(), "."));
+  }
+  std::string text = "x,y\n";
+  for (const std::string& cell : cells) text += cell + ",k\n";
+  const Table table = read(text).table;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    ASSERT_EQ(table.columns[0].values[i], std::stod(cells[i])) << cells[i];
+  }
 }
 
 TEST(Screening, FindsIdentifiersConstantsAndEmptyColumns) {

@@ -16,15 +16,13 @@ TEST(Writing, NumbersAreShortAndTextStaysText) {
   writer.number(0.1F);
   writer.number(100000.0);
   writer.number(std::nan(""));
-  for (const char* text : {"a\"b", "=1+1", "@x", "-1", "-", "%n"}) writer.text(text);
+  for (const char* text : {"a\"b", "=1+1", "@x", "-2+3", "-1 year", "-", "%n"}) writer.text(text);
   writer.end_row();
-  EXPECT_EQ(writer.take(), "0.1,100000,,\"a\"\"b\",'=1+1,'@x,-1,-,%n\n");
+  EXPECT_EQ(writer.take(), "0.1,100000,,\"a\"\"b\",'=1+1,'@x,'-2+3,-1 year,-,%n\n");
 }
 
 TEST(Writing, TerminalsGetNoControlCharacters) {
-  EXPECT_EQ(
-      printable("é\x1B[2J\n\xFF\xE2\x80\xAE\xC2\x9B"),  // NOLINT(misc-misleading-bidirectional)
-      R"(é\x1b[2J\n\xff\u202e\u009b)");
+  EXPECT_EQ(printable("é\x1B[2J\n\xFF\xE2\x80\xAE\xC2\x9B"), R"(é\x1b[2J\n\xff\u202e\u009b)");
   EXPECT_EQ(display_width("日本e\u0301"), 5);
   EXPECT_FAILS(read("a,b\n1,1\n2,1\n\x1B[0m,1\n"), R"("\x1b[0m")");
 }

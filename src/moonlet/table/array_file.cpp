@@ -1,7 +1,6 @@
 // Reads NumPy's .npy files and the IDX files of MNIST and its relatives.
 
 #include <fmt/core.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -255,8 +254,7 @@ class ArrayReader {
 
 bool is_array_file(const std::string& path) {
   // Looking into a pipe would use up its first bytes.
-  struct stat status {};
-  if (path == "-" || ::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  if (!regular_file_size(path)) return false;
   std::string magic(kMagicBytes, '\0');
   magic.resize(ByteSource::open(path)->read_fully(magic.data(), magic.size()));
   return magic == kNpyMagic || is_idx_magic(magic);

@@ -31,11 +31,8 @@ class FileSource final : public ByteSource {
         descriptor_(path == "-" ? ::dup(STDIN_FILENO)
                                 : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
     if (descriptor_ < 0) fail_with_errno();
-    // Opening standard input again need not start it from the top.
-    struct stat status {};
-    const bool regular = path != "-" && !path.starts_with("/dev/") &&
-                         ::fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode);
-    set_facts({regular, false, regular ? static_cast<std::size_t>(status.st_size) : kUnknownSize});
+    const std::optional<std::size_t> size = regular_file_size(path);
+    set_facts({size.has_value(), false, size.value_or(kUnknownSize)});
   }
   ~FileSource() override { ::close(descriptor_); }
 
@@ -203,6 +200,14 @@ std::size_t ByteSource::read_fully(char* out, std::size_t count) {
     done += got;
   }
   return done;
+}
+
+std::optional<std::size_t> regular_file_size(const std::string& path) {
+  // Opening standard input again need not start it from the top.
+  if (path == "-" || path == "/dev/stdin" || path.starts_with("/dev/fd/")) return std::nullopt;
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return static_cast<std::size_t>(status.st_size);
 }
 
 std::string source_name(const std::string& path) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace moonlet {
@@ -39,6 +40,9 @@ class ByteSource {
  private:
   Facts facts_;
 };
+
+/// The size of a file that can be read twice, or nothing for a pipe or a device.
+std::optional<std::size_t> regular_file_size(const std::string& path);
 
 /// How messages name `path`.
 std::string source_name(const std::string& path);

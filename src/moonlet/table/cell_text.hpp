@@ -41,6 +41,13 @@ constexpr std::string_view consume_digits(std::string_view& text) {
   return digits;
 }
 
+/// Whether `text` is a whole number such as 02134.
+constexpr bool has_leading_zeros(std::string_view text) {
+  text.remove_prefix(text.starts_with('-') ? 1 : 0);
+  return text.size() > 1 && is_digit(text[1]) && text[0] == '0' &&
+         std::all_of(text.begin(), text.end(), is_digit);
+}
+
 /// "12" for "12.0" or "12,00". Three zeros stay, since they may be thousands.
 constexpr std::string_view without_zero_fraction(std::string_view text) {
   std::string_view rest = text;
@@ -60,8 +67,9 @@ constexpr bool looks_like_formula(std::string_view text) {
   }
   if (text.size() < 2) return false;
   if (text[0] == '=' || text[0] == '@') return true;
-  const bool is_number = text.find_first_not_of("0123456789.eE", 1) == std::string_view::npos;
-  return (text[0] == '+' || text[0] == '-') && !is_number;
+  if (text[0] != '+' && text[0] != '-') return false;
+  // Labels such as "-1" and "-1 year" compute nothing, and other programs must find them unchanged.
+  return !is_digit(text[1]) || text.find_first_of("+-*/^&=<>(|!", 1) != std::string_view::npos;
 }
 
 /// Undoes the apostrophe that keeps a spreadsheet from running `text`.

@@ -73,7 +73,7 @@ void CsvFile::fill(std::size_t wanted) {
   const std::string_view kept = pending();
   if (wanted + kSlack > capacity_) {
     capacity_ = wanted + kSlack;
-    auto larger = std::make_unique_for_overwrite<char[]>(capacity_);  // NOLINT(*-avoid-c-arrays)
+    auto larger = std::make_unique_for_overwrite<char[]>(capacity_);
     std::copy(kept.begin(), kept.end(), larger.get());
     buffer_ = std::move(larger);
   } else if (begin_ > 0) {
@@ -123,6 +123,13 @@ void CsvFile::reopen() {
   after_carriage_return_ = begin_ > 0 && buffer_[begin_ - 1] == '\r';
 }
 
+std::string_view CsvFile::arrived_records(std::string_view text) const {
+  std::size_t size = 0;
+  while (const std::size_t more = whole_records(text.substr(size), layout_.separator, 0))
+    size += more;
+  return text.substr(0, size);
+}
+
 std::vector<std::string_view> CsvFile::cut_slabs(std::size_t count) {
   // The last cut may have fallen between the two bytes of a line end.
   if (!pending().empty() && std::exchange(after_carriage_return_, false) &&
@@ -134,11 +141,7 @@ std::vector<std::string_view> CsvFile::cut_slabs(std::size_t count) {
     const std::string_view text = pending();
     std::size_t size = whole_records(text, layout_.separator, kSlabBytes);
     if (size == 0 && is_exhausted_) size = text.size();
-    if (size == 0 && slabs.empty() && !can_rewind()) {
-      while (const std::size_t more = whole_records(text.substr(size), layout_.separator, 0)) {
-        size += more;
-      }
-    }
+    if (size == 0 && slabs.empty() && !can_rewind()) size = arrived_records(text).size();
     if (size == 0) break;
     slabs.push_back(text.substr(0, size));
     begin_ += size;

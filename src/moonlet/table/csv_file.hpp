@@ -26,13 +26,15 @@ class CsvFile {
   const Layout& layout() const { return layout_; }
   bool can_rewind() const { return is_regular_ || is_held_; }
 
+  /// The first rows, which have been read already. Ask before `next`.
+  std::string_view sample() const { return arrived_records(pending()); }
   /// Up to `count` slabs, or none at the end. They last until the next call.
   std::vector<std::string_view> next(std::size_t count);
   /// Whether `next` is known to have nothing more.
   bool at_end() const;
   /// Whether the whole file is known to fit one slab.
   bool is_short() const { return is_short_; }
-  /// Goes back to the first row, once `next` has reached the end.
+  /// Goes back to the first row. A file that is held must have been read to its end.
   void rewind();
 
  private:
@@ -40,6 +42,7 @@ class CsvFile {
   void fill(std::size_t wanted);
   void read_head(const ReadOptions& options, const NameIndex& expected);
   void reopen();
+  std::string_view arrived_records(std::string_view text) const;
   std::vector<std::string_view> cut_slabs(std::size_t count);
 
   std::string path_;
@@ -56,7 +59,7 @@ class CsvFile {
   std::deque<std::string> held_;
   std::size_t replayed_ = 0;
 
-  // NOLINTNEXTLINE(*-avoid-c-arrays): unlike a vector, it touches no page that is never filled.
+  // Unlike a vector, it touches no page that is never filled.
   std::unique_ptr<char[]> buffer_;
   std::size_t capacity_ = 0;
   std::size_t begin_ = 0;

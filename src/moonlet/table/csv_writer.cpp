@@ -93,22 +93,24 @@ void CsvWriter::end_row() {
 
 void CsvWriter::rows(std::size_t count, int threads,
                      const std::function<void(CsvWriter&, std::size_t)>& write_cells) {
-  constexpr std::size_t kRowsPerTask = 2048;
-  const auto write_part = [&](CsvWriter& writer, std::size_t first) {
-    for (std::size_t row = first; row < std::min(count, first + kRowsPerTask); ++row) {
+  if (count == 0) return;
+  const auto write_rows = [&](CsvWriter& writer, std::size_t first, std::size_t last) {
+    for (std::size_t row = first; row < std::min(count, last); ++row) {
       write_cells(writer, row);
       writer.end_row();
     }
   };
-  if (count <= kRowsPerTask) {
-    write_part(*this, 0);
-    return;
-  }
-  std::vector<std::string> parts((count + kRowsPerTask - 1) / kRowsPerTask);
+  // The first row shows how many make a task worth a thread.
+  constexpr std::size_t kBytesPerTask = 1 << 16;
+  const std::size_t start = out_.size();
+  write_rows(*this, 0, 1);
+  const std::size_t step = kBytesPerTask / (out_.size() - start) + 1;
+  std::vector<std::string> parts((count - 1 + step - 1) / step);
   parallel_for(static_cast<int>(parts.size()), threads, [&](int task) {
+    const auto index = static_cast<std::size_t>(task);
     CsvWriter writer(for_terminal_);
-    write_part(writer, static_cast<std::size_t>(task) * kRowsPerTask);
-    parts[static_cast<std::size_t>(task)] = writer.take();
+    write_rows(writer, 1 + index * step, 1 + (index + 1) * step);
+    parts[index] = writer.take();
   });
   std::size_t size = out_.size();
   for (const std::string& part : parts) size += part.size();

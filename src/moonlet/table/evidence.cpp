@@ -36,7 +36,7 @@ bool observe_plain_number(std::string_view cell, Evidence& evidence) {
   const std::string_view whole = consume_digits(cell);
   if (whole.empty()) return false;
   if (cell.empty()) {
-    evidence.leading_zeros |= whole.size() > 1 && whole.front() == '0';
+    evidence.leading_zeros |= has_leading_zeros(whole);
     return true;
   }
   const char mark = cell.front();

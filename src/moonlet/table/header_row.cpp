@@ -139,6 +139,10 @@ RowKind judge_first_row(Rows rows, std::size_t width) {
     return std::any_of(first.cells.begin(), first.cells.end(), value_of) ? RowKind::DATA
                                                                          : RowKind::HEADER;
   }
+  // Joined files repeat their header now and then; data may repeat a row all the time.
+  const auto copies = std::count_if(
+      rows.begin(), rows.end(), [&](const SampleRow& other) { return other.cells == first.cells; });
+  if (copies * 2 > std::ssize(rows)) return RowKind::DATA;
   const std::vector<Profile> profiles = profile_columns(rows.subspan(1), width, &first);
   const Comparison row(first, profiles);
   if (row.is_all_names()) return RowKind::HEADER;

@@ -104,7 +104,8 @@ NumberReadings read_number(std::string_view cell) {
   return readings;
 }
 
-bool read_plain_number(std::string_view cell, char decimal, double& value) {
+// Flattened, so that the options become constants.
+[[gnu::flatten]] bool read_plain_number(std::string_view cell, char decimal, double& value) {
   const char* end = cell.data() + cell.size();
   // A digit is never looked at as a mark, so with one as the mark only whole numbers pass.
   const fast_float::parse_options options{fast_float::chars_format::general,

@@ -65,10 +65,12 @@ std::vector<const TypeOverride*> overrides_by_field(const CsvFile& file,
 /// Decides types and notations for training, from all the cells of all the files.
 class TrainingPlanner {
  public:
-  TrainingPlanner(const ReadOptions& options, const ColumnRoles& roles)
-      : options_(options), roles_(roles), slab_count_(options.threads) {}
+  TrainingPlanner(const ReadOptions& options, const ColumnRoles& roles, Depth depth)
+      : options_(options), roles_(roles), depth_(depth), slab_count_(options.threads) {}
 
-  void add_file(const std::string& path, CsvFile::Hold hold) {
+  void add_file(const std::string& path) {
+    const auto hold =
+        depth_ == Depth::ALL ? CsvFile::Hold::PIPES_AND_DECODED : CsvFile::Hold::PIPES;
     auto file = std::make_unique<CsvFile>(path, options_, all_names_, hold);
     if (plan_.files.empty()) choose_columns(*file);
     std::vector<std::size_t> fields = find_fields(*file);
@@ -76,15 +78,24 @@ class TrainingPlanner {
     subjects.reserve(fields.size());
     for (const std::size_t field : fields) subjects.push_back({field, options_.missing});
     Survey survey(std::move(subjects));
-    while (!file->at_end()) survey.add(file->next(slab_count_(*file)), file->layout());
+    if (depth_ == Depth::SAMPLE) {
+      const std::string_view sample = file->sample();
+      survey.add({&sample, 1}, file->layout());
+      // An estimate, a little high, so that the columns seldom have to move.
+      const std::size_t samples = regular_file_size(path).value_or(0) / (sample.size() + 1) + 1;
+      plan_.rows += survey.rows() * (samples + samples / 8);
+    } else {
+      while (!file->at_end()) survey.add(file->next(slab_count_(*file)), file->layout());
+      plan_.rows += survey.rows();
+    }
     file->rewind();
-    plan_.rows += survey.rows();
     surveys_.push_back({std::move(fields), survey.evidence()});
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       columns_[i].evidence.merge(surveys_.back().evidence[i]);
     }
     const Layout* layout = &file->layout();
-    plan_.files.push_back({std::move(file), {layout, {}, options_.skip_bad_rows, false}});
+    plan_.files.push_back(
+        {std::move(file), {layout, {}, options_.skip_bad_rows, depth_ == Depth::SAMPLE, false}});
   }
 
   TrainingPlan finish() {
@@ -92,8 +103,10 @@ class TrainingPlanner {
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       Candidate& column = columns_[i];
       column.type = column.given != nullptr ? column.given->type : column.evidence.likely_type();
-      const bool is_padding = column.is_nameless && column.evidence.is_empty() && plan_.rows > 0;
-      if (!is_padding || column.is_target) kept.push_back(i);
+      const bool is_padding = column.is_nameless && column.evidence.is_empty();
+      if (is_padding && depth_ == Depth::SAMPLE)
+        throw Error("a sample cannot show that a column is empty.");
+      if (!is_padding || column.is_target || plan_.rows == 0) kept.push_back(i);
     }
     if (kept.empty())
       throw Error(plan_.files.front().file->name() + ": no column is left to read.");
@@ -218,6 +231,7 @@ class TrainingPlanner {
 
   const ReadOptions& options_;
   const ColumnRoles& roles_;
+  Depth depth_;
   SlabCount slab_count_;
   NameIndex all_names_;
   std::vector<Candidate> columns_;
@@ -235,15 +249,17 @@ std::size_t SlabCount::operator()(const CsvFile& file) {
 }
 
 TrainingPlan plan_training(const std::vector<std::string>& paths, const ReadOptions& options,
-                           const ColumnRoles& roles, CsvFile::Hold hold) {
-  TrainingPlanner planner(options, roles);
-  for (const std::string& path : paths) planner.add_file(path, hold);
+                           const ColumnRoles& roles, Depth depth) {
+  TrainingPlanner planner(options, roles, depth);
+  for (const std::string& path : paths) planner.add_file(path);
   return planner.finish();
 }
 
 PredictionPlanner::PredictionPlanner(const CsvFile& file, const ReadOptions& options,
                                      const ColumnRequest& request)
-    : file_(file), request_(request), given_{&file.layout(), {}, options.skip_bad_rows, true} {
+    : file_(file),
+      request_(request),
+      given_{&file.layout(), {}, options.skip_bad_rows, false, true} {
   std::vector<std::string> names;
   names.reserve(request.columns.size());
   for (const ColumnSchema& column : request.columns) names.push_back(column.name);

@@ -3,6 +3,7 @@
 // Decides which columns are read from each file, as what type, and in which notation.
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -39,9 +40,16 @@ struct TrainingPlan {
   std::size_t rows = 0;
 };
 
+/// How much of each file the first pass looks at.
+enum class Depth : std::uint8_t {
+  SAMPLE,         ///< Its start. The second pass then throws if the plan could be wrong.
+  ALL,            ///< All of it, and what is slow to get again is kept in memory.
+  ALL_STREAMING,  ///< All of it, and only a pipe is kept.
+};
+
 /// Surveys every file, and leaves each ready for its second pass.
 TrainingPlan plan_training(const std::vector<std::string>& paths, const ReadOptions& options,
-                           const ColumnRoles& roles, CsvFile::Hold hold);
+                           const ColumnRoles& roles, Depth depth);
 
 /// Plans one file for a model: the model decides the types, and the file its notation.
 class PredictionPlanner {

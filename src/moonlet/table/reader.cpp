@@ -20,8 +20,8 @@ class TableReader::State {
     if (paths_.empty()) throw Error("no file was given to read.");
   }
 
-  void start_training(const ColumnRoles& roles, CsvFile::Hold hold) {
-    training_ = plan_training(paths_, options_, roles, hold);
+  void start_training(const ColumnRoles& roles, Depth depth) {
+    training_ = plan_training(paths_, options_, roles, depth);
   }
 
   void start_prediction(ColumnRequest request) {
@@ -146,13 +146,24 @@ class TableReader::State {
 
 TrainingTable read_table(const std::vector<std::string>& paths, const ReadOptions& options,
                          const ColumnRoles& roles) {
-  TableReader::State state(paths, options);
-  state.start_training(roles, CsvFile::Hold::PIPES_AND_DECODED);
-  TrainingTable result;
-  state.read(result.table, /*everything=*/true);
-  result.targets = state.plan().targets;
-  result.notes = state.notes();
-  return result;
+  const auto read = [&](Depth depth) {
+    TableReader::State state(paths, options);
+    state.start_training(roles, depth);
+    TrainingTable result;
+    state.read(result.table, /*everything=*/true);
+    result.targets = state.plan().targets;
+    result.notes = state.notes();
+    return result;
+  };
+  // The start of a file nearly always tells the truth about the rest, which saves a pass.
+  if (std::all_of(paths.begin(), paths.end(), regular_file_size)) {
+    try {
+      return read(Depth::SAMPLE);
+    } catch (const Error&) {
+      // The full pass decides, or reports it.
+    }
+  }
+  return read(Depth::ALL);
 }
 
 TableReader::TableReader(std::vector<std::string> paths, ReadOptions options, ColumnRequest request)
@@ -163,7 +174,7 @@ TableReader::TableReader(std::vector<std::string> paths, ReadOptions options, Co
 TableReader::TableReader(std::vector<std::string> paths, ReadOptions options,
                          const ColumnRoles& roles)
     : state_(std::make_unique<State>(std::move(paths), std::move(options))) {
-  state_->start_training(roles, CsvFile::Hold::PIPES);
+  state_->start_training(roles, Depth::ALL_STREAMING);
 }
 
 TableReader::TableReader(TableReader&&) noexcept = default;

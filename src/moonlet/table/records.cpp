@@ -1,6 +1,7 @@
 #include "moonlet/table/records.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
@@ -42,31 +43,60 @@ std::size_t count_lines(std::string_view text) {
   return lines;
 }
 
-/// Sets the top bit of the lowest byte of `word` that equals `c`. Higher bits may be set too.
-std::uint64_t match_byte(std::uint64_t word, char c) {
-  constexpr std::uint64_t kOnes = 0x0101010101010101;
-  const std::uint64_t difference = word ^ (kOnes * static_cast<unsigned char>(c));
-  return (difference - kOnes) & ~difference & (kOnes << 7);
+constexpr std::size_t kBlockBytes = 64;
+
+/// One bit for each separator or line end among the first 64 bytes of `text`.
+std::uint64_t mark_delimiters(std::string_view text, char separator) {
+  std::array<char, kBlockBytes> tail;
+  const char* bytes = text.data();
+  if (text.size() < kBlockBytes) {
+    std::fill(std::copy(text.begin(), text.end(), tail.begin()), tail.end(), '\n');
+    bytes = tail.data();
+  }
+  // The compiler turns this loop into a few vector comparisons.
+  std::array<std::uint8_t, kBlockBytes> flags;
+  for (std::size_t i = 0; i < kBlockBytes; ++i) {
+    flags[i] = static_cast<std::uint8_t>(static_cast<int>(bytes[i] == separator) |
+                                         static_cast<int>(bytes[i] == '\n') |
+                                         static_cast<int>(bytes[i] == '\r'));
+  }
+  // Multiplying by this gathers the low bits of a word's bytes in its top byte, in memory order.
+  constexpr std::uint64_t kGather =
+      std::endian::native == std::endian::little ? 0x0102040810204080 : 0x8040201008040201;
+  std::uint64_t marks = 0;
+  for (std::size_t i = 0; i < kBlockBytes; i += 8) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, &flags[i], sizeof word);
+    marks |= (word * kGather >> 56) << i;
+  }
+  return marks;
 }
 
 }  // namespace
 
 RecordSplitter::RecordSplitter(std::string_view text, char separator)
-    : text_(text), separator_(separator), next_(text.data()) {}
+    : text_(text),
+      separator_(separator),
+      next_(text.data()),
+      cursor_{text.data(), mark_delimiters(text, separator)} {}
 
-inline const char* RecordSplitter::find_delimiter(const char* from) const {
-  // Eight bytes at a time: most fields then take one step, and no branch depends on their length.
-  if constexpr (std::endian::native == std::endian::little) {
-    for (const char* end = text_.data() + text_.size(); end - from >= 8; from += 8) {
-      std::uint64_t word = 0;
-      std::memcpy(&word, from, sizeof word);
-      const auto found =
-          match_byte(word, separator_) | match_byte(word, '\n') | match_byte(word, '\r');
-      if (found != 0) return from + std::countr_zero(found) / 8;
-    }
+inline const char* RecordSplitter::take_delimiter(Cursor& cursor) const {
+  while (cursor.marks == 0) {
+    cursor.block += kBlockBytes;
+    cursor.marks = mark_delimiters({cursor.block, text_.data() + text_.size()}, separator_);
   }
-  while (*from != separator_ && !is_line_end(*from)) ++from;
-  return from;
+  const char* found = cursor.block + std::countr_zero(cursor.marks);
+  cursor.marks &= cursor.marks - 1;
+  return found;
+}
+
+inline const char* RecordSplitter::find_delimiter(const char* from) {
+  while (from - cursor_.block >= static_cast<std::ptrdiff_t>(kBlockBytes)) {
+    cursor_.block += kBlockBytes;
+    cursor_.marks = mark_delimiters({cursor_.block, text_.data() + text_.size()}, separator_);
+  }
+  if (from > cursor_.block) cursor_.marks &= ~std::uint64_t{0} << (from - cursor_.block);
+  return take_delimiter(cursor_);
 }
 
 const char* RecordSplitter::read_padded_or_quoted(const char* start, std::string_view& field) {
@@ -110,18 +140,27 @@ bool RecordSplitter::next() {
   saw_quotes_ = false;
   const char* at = next_;
   std::size_t count = 0;
+  // Local copies stay in registers.
+  Cursor cursor = cursor_;
+  const char separator = separator_;
+  std::string_view* fields = fields_.data();
+  std::size_t room = fields_.size();
   do {
-    if (count == fields_.size()) {
+    if (count == room) {
       if (count > kMaxColumns) break;
-      fields_.resize(std::min(2 * count + 16, kMaxColumns + 1));
+      room = std::min(2 * count + 16, kMaxColumns + 1);
+      fields_.resize(room);
+      fields = fields_.data();
     }
-    std::string_view& field = fields_[count++];
+    std::string_view& field = fields[count++];
     const char* start = at;
     if (static_cast<unsigned char>(*start) <= '"') {
+      cursor_ = cursor;
       at = read_padded_or_quoted(start, field);
+      cursor = cursor_;
       if (at == nullptr) return false;
     } else {
-      at = find_delimiter(start);
+      at = take_delimiter(cursor);
       field = {start, at};
       if (at != start && static_cast<unsigned char>(at[-1]) <= ' ') field = trim(field);
     }
@@ -130,13 +169,14 @@ bool RecordSplitter::next() {
       count_ = count;
       return false;
     }
-  } while (*at++ == separator_);
+  } while (*at++ == separator);
+  cursor_ = cursor;
   count_ = count;
   if (count > kMaxColumns) {
     fault_ = Fault::MANY_FIELDS;
     return false;
   }
-  next_ = at[-1] == '\r' && at != end && *at == '\n' ? at + 1 : at;
+  next_ = at[-1] == '\r' && at != end && *at == '\n' ? take_delimiter(cursor_) + 1 : at;
   ++next_line_;
   return true;
 }

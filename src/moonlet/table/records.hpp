@@ -37,12 +37,21 @@ class RecordSplitter {
   std::string describe_fault() const;
 
  private:
-  const char* find_delimiter(const char* from) const;
+  /// The delimiters not yet taken in a block of 64 bytes. Finding them a block at a time means
+  /// that no field has to wait for the one before it.
+  struct Cursor {
+    const char* block;
+    std::uint64_t marks;
+  };
+
+  const char* take_delimiter(Cursor& cursor) const;
+  const char* find_delimiter(const char* from);
   const char* read_padded_or_quoted(const char* start, std::string_view& field);
 
   std::string_view text_;
   char separator_;
   const char* next_;
+  Cursor cursor_;
   std::size_t line_ = 0;
   std::size_t next_line_ = 0;
   std::vector<std::string_view> fields_;

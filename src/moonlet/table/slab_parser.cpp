@@ -10,6 +10,7 @@
 #include "moonlet/table/dates.hpp"
 #include "moonlet/table/evidence.hpp"
 #include "moonlet/table/numbers.hpp"
+#include "moonlet/table/short_number.hpp"
 
 namespace moonlet {
 namespace {
@@ -109,8 +110,31 @@ std::optional<SlabParser::Fault> SlabParser::parse_date(std::string_view cell,
       !format.empty()};
 }
 
+std::optional<SlabParser::Fault> SlabParser::parse_value(std::string_view cell,
+                                                         const ColumnPlan& column,
+                                                         const FilePlan& plan, double& value) {
+  const Notation& notation = column.notation;
+  const bool is_number = column.type == ColumnType::NUMBER;
+  const bool is_missing =
+      cell.empty() || (!notation.missing.empty() && is_marked_missing(cell, notation.missing));
+  if (is_number && !is_missing) {
+    if (plan.is_guess && has_leading_zeros(cell)) return Fault{"the sample had no leading zeros."};
+    if (notation.unit.empty() && read_plain_number(cell, notation.decimal, value))
+      return std::nullopt;
+  }
+  value = kNoValue;
+  if (is_missing || is_gap_marker(cell)) return std::nullopt;
+  return is_number ? parse_number(cell, column, plan, value)
+                   : parse_date(cell, column, plan, value);
+}
+
 std::optional<SlabParser::Fault> SlabParser::check_category(std::string_view cell,
-                                                            const ColumnPlan& column) {
+                                                            const ColumnPlan& column,
+                                                            const FilePlan& plan) {
+  if (plan.is_guess &&
+      (column.markers == Markers::GAPS || read_number(cell).any() || read_date(cell).any())) {
+    return Fault{"the sample may have misjudged this column."};
+  }
   if (!is_utf8(cell)) return Fault{not_utf8(cell, column), false};
   if (column.markers == Markers::NA_IS_ERROR && cell == "NA" && category_of(cell, column)) {
     return Fault{fmt::format("the target {} has \"NA\", which could be a class or a gap. Pass "
@@ -141,29 +165,27 @@ std::optional<SlabParser::Fault> SlabParser::parse_row(std::span<const std::stri
     result_.cells.resize((result_.rows + 1 + result_.rows / 4) * width);
   }
   double* values = result_.cells.data() + result_.rows * width;
+  const Step* steps = steps_.data();
+  // Cells near the slab's end, and unescaped ones that lie elsewhere, cannot be loaded as a word.
+  const auto slab_start = reinterpret_cast<std::uintptr_t>(slab_.data());
+  const std::size_t loadable = slab_.size() - std::min(slab_.size(), kShortNumberReach);
   for (std::size_t i = 0; i < width; ++i) {
-    const ColumnPlan& column = plan.columns[i];
-    const Notation& notation = column.notation;
-    const std::string_view cell = column.field < fields.size() ? fields[column.field] : "";
-    if (column.type == ColumnType::CATEGORY) {
-      auto& dictionary = result_.dictionaries[i];
-      const std::size_t known = dictionary.texts().size();
-      values[i] = dictionary.code_of(cell);
-      if (dictionary.texts().size() == known) continue;
-      if (auto fault = check_category(cell, column)) return fault;
+    const Step step = steps[i];
+    const std::string_view cell = step.field < fields.size() ? fields[step.field] : "";
+    if (step.is_plain_number &&
+        reinterpret_cast<std::uintptr_t>(cell.data()) - slab_start < loadable &&
+        read_short_number(cell, step.decimal, values[i])) {
       continue;
     }
-    const bool is_number = column.type == ColumnType::NUMBER;
-    const bool is_missing = !notation.missing.empty() && is_marked_missing(cell, notation.missing);
-    if (is_number && !is_missing && notation.unit.empty() &&
-        read_plain_number(cell, notation.decimal, values[i])) {
+    if (!step.is_category) {
+      if (auto fault = parse_value(cell, plan.columns[i], plan, values[i])) return fault;
       continue;
     }
-    values[i] = kNoValue;
-    if (cell.empty() || is_missing || is_gap_marker(cell)) continue;
-    auto fault = is_number ? parse_number(cell, column, plan, values[i])
-                           : parse_date(cell, column, plan, values[i]);
-    if (fault) return fault;
+    auto& dictionary = result_.dictionaries[i];
+    const std::size_t known = dictionary.texts().size();
+    values[i] = dictionary.code_of(cell);
+    if (dictionary.texts().size() == known) continue;
+    if (auto fault = check_category(cell, plan.columns[i], plan)) return fault;
   }
   return std::nullopt;
 }
@@ -176,6 +198,16 @@ void SlabParser::parse(std::string_view slab, const FilePlan& plan) {
   result.dictionaries.resize(plan.columns.size());
   for (auto& dictionary : result.dictionaries) dictionary.clear();
 
+  slab_ = slab;
+  steps_.clear();
+  for (const ColumnPlan& column : plan.columns) {
+    const Notation& notation = column.notation;
+    steps_.push_back(
+        {static_cast<std::uint32_t>(column.field), notation.decimal,
+         column.type == ColumnType::NUMBER && notation.unit.empty() && notation.missing.empty(),
+         column.type == ColumnType::CATEGORY});
+  }
+
   RecordSplitter& splitter = splitter_.emplace(slab, plan.layout->separator);
   std::size_t expected_line = std::numeric_limits<std::size_t>::max();
   while (splitter.next()) {
@@ -183,7 +215,7 @@ void SlabParser::parse(std::string_view slab, const FilePlan& plan) {
     if (splitter.is_blank()) {
       result.bare_rows += splitter.fields().size() > 1 ? 1 : 0;
     } else if (auto fault = parse_row(splitter.fields(), plan)) {
-      if (!plan.skip_bad_rows || !fault->is_the_rows_own) {
+      if (!plan.skip_bad_rows || plan.is_guess || !fault->is_the_rows_own) {
         result.problem = Problem{line, std::move(fault->message)};
         return;
       }

@@ -34,6 +34,9 @@ struct FilePlan {
   const Layout* layout = nullptr;
   std::vector<ColumnPlan> columns;
   bool skip_bad_rows = false;
+  /// The plan comes from a sample, so any cell that a full survey might judge otherwise is a
+  /// problem.
+  bool is_guess = false;
   bool types_are_fixed = false;  ///< By a model, so that --type is no remedy.
 };
 
@@ -71,14 +74,27 @@ class alignas(64) SlabParser {
     bool is_the_rows_own = true;  ///< False if it is the whole file's, so that skipping is no cure.
   };
 
+  /// What the loop over cells needs of a column, packed so that a wide table's stay in the cache.
+  struct Step {
+    std::uint32_t field;
+    char decimal;
+    bool is_plain_number;  ///< It has no unit, and no marks of the user's for a gap.
+    bool is_category;
+  };
+
   std::optional<Fault> parse_row(std::span<const std::string_view> fields, const FilePlan& plan);
+  static std::optional<Fault> parse_value(std::string_view cell, const ColumnPlan& column,
+                                          const FilePlan& plan, double& value);
   static std::optional<Fault> parse_number(std::string_view cell, const ColumnPlan& column,
                                            const FilePlan& plan, double& value);
   static std::optional<Fault> parse_date(std::string_view cell, const ColumnPlan& column,
                                          const FilePlan& plan, double& value);
-  static std::optional<Fault> check_category(std::string_view cell, const ColumnPlan& column);
+  static std::optional<Fault> check_category(std::string_view cell, const ColumnPlan& column,
+                                             const FilePlan& plan);
   static Fault stray(std::string_view cell, const ColumnPlan& column, const FilePlan& plan);
 
+  std::string_view slab_;
+  std::vector<Step> steps_;
   std::optional<RecordSplitter> splitter_;
   Result result_;
 };

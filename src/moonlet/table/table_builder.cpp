@@ -1,9 +1,11 @@
 #include "moonlet/table/table_builder.hpp"
 
 #include <fmt/core.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <utility>
 
 #include "moonlet/base/error.hpp"
@@ -15,7 +17,22 @@ namespace {
 /// Columns that one task copies together, so that it uses each cache line of a row that it loads.
 constexpr std::size_t kMostColumnsPerTask = 32;
 constexpr std::size_t kRowsPerTile = 256;
+constexpr std::size_t kLookAhead = 8;
 constexpr std::int32_t kNotSeen = -2;
+
+template <class T>
+void reserve(std::vector<T>& cells, std::size_t count) {
+  cells.reserve(count);
+#ifdef MADV_HUGEPAGE
+  // Faulting a long column in by small pages takes as long as parsing it.
+  constexpr std::size_t kHugePage = 2 << 20;
+  void* start = cells.data();
+  std::size_t size = count * sizeof(T);
+  if (std::align(kHugePage, kHugePage, start, size) != nullptr) {
+    ::madvise(start, size / kHugePage * kHugePage, MADV_HUGEPAGE);
+  }
+#endif
+}
 
 }  // namespace
 
@@ -26,9 +43,9 @@ void TableBuilder::start_table(std::span<const ColumnSchema> schema, std::size_t
   for (const ColumnSchema& entry : schema) {
     Column& column = table_.columns.emplace_back(Column{entry, {}, {}, {}});
     if (column.type == ColumnType::CATEGORY) {
-      column.codes.reserve(rows);
+      reserve(column.codes, rows);
     } else {
-      column.values.reserve(rows);
+      reserve(column.values, rows);
     }
   }
 }
@@ -60,7 +77,10 @@ void TableBuilder::append_columns(std::size_t first, std::size_t last, std::size
             const auto local = static_cast<std::size_t>(cells[k * width]);
             std::int32_t& code = new_codes[i - first][local];
             if (code == kNotSeen) {
-              const auto text = category_of(slab.dictionaries[i].texts()[local], plan.columns[i]);
+              const auto& texts = slab.dictionaries[i].texts();
+              if (local + kLookAhead < texts.size())
+                dictionaries_[i].prefetch(texts[local + kLookAhead]);
+              const auto text = category_of(texts[local], plan.columns[i]);
               code = text ? dictionaries_[i].code_of(*text) : kGap;
             }
             column.codes[start + k] = code;
@@ -151,7 +171,7 @@ void TableBuilder::finish_file(const FilePlan& plan) {
   const Column* column = column_with_total();
   if (column == nullptr) return;
   // From a pipe, the row may have gone out before the end showed that it was the last.
-  if (!plan.skip_bad_rows || rows() == 0) {
+  if (!plan.skip_bad_rows || plan.is_guess || rows() == 0) {
     throw Error(
         fmt::format("{}:{}: the last row holds the sums of the rows above, as in column {}. "
                     "Remove it{}.",

@@ -20,7 +20,7 @@ namespace {
 constexpr std::size_t kLongestQuote = 60;
 
 bool is_ascii(std::string_view text) {
-  unsigned bits = 0;
+  unsigned char bits = 0;
   for (const char c : text) bits |= static_cast<unsigned char>(c);
   return bits < 0x80;
 }
@@ -102,10 +102,10 @@ std::string fold_text(std::string_view text) {
   std::string folded(text);
   if (!is_ascii(text)) {
     utf8proc_uint8_t* mapped = nullptr;
-    const auto size = utf8proc_map(
-        bytes_of(text), std::ssize(text), &mapped,
-        static_cast<utf8proc_option_t>(  // NOLINT(clang-analyzer-optin.core.EnumCastOutOfRange)
-            UTF8PROC_COMPOSE | UTF8PROC_COMPAT | UTF8PROC_CASEFOLD | UTF8PROC_IGNORE));
+    const auto size =
+        utf8proc_map(bytes_of(text), std::ssize(text), &mapped,
+                     static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_COMPAT |
+                                                    UTF8PROC_CASEFOLD | UTF8PROC_IGNORE));
     const std::unique_ptr<void, decltype(&std::free)> owner(mapped, &std::free);
     if (size >= 0) folded.assign(mapped, mapped + size);
   }
