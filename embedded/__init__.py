@@ -1,0 +1,1 @@
+"""Moonlet on microcontrollers: the emulator rig, and the packages for their toolchains."""
