@@ -52,20 +52,15 @@ endif()
 
 moonlet_add_folder(base HOT)
 # The table reader needs the threads, but not the SIMD code, which is slow to compile.
-moonlet_add_folder(kernels_common HOT GLOB kernels/*.cpp kernels/${side}/thread_*.cpp
-                   USES moonlet_base ${threads} ${highway})
-moonlet_add_folder(kernels_side HOT GLOB kernels/${side}/*.cpp EXCEPT "/thread_[^/]*$"
-                   USES moonlet_kernels_common)
-# The two halves call each other, so the linker must see the first again after the second.
-add_library(moonlet_kernels INTERFACE)
-target_link_libraries(moonlet_kernels INTERFACE
-  moonlet_kernels_side moonlet_kernels_common moonlet_kernels_side)
+moonlet_add_folder(threads HOT GLOB kernels/${side}/thread_*.cpp USES moonlet_base ${threads})
+moonlet_add_folder(kernels HOT GLOB kernels/*.cpp kernels/${side}/*.cpp EXCEPT "/thread_[^/]*$"
+                   USES moonlet_threads ${highway})
 moonlet_add_folder(nn HOT USES moonlet_kernels)
 moonlet_add_folder(train HOT USES moonlet_nn)
 
 if(NOT MOONLET_CORE_ONLY)
   moonlet_add_folder(table HOT USES
-    moonlet_kernels_common moonlet_text FastFloat::fast_float date::date utf8proc::utf8proc
+    moonlet_threads moonlet_text FastFloat::fast_float date::date utf8proc::utf8proc
     ZLIB::ZLIB)
   moonlet_add_folder(model USES moonlet_train moonlet_table)
   moonlet_add_folder(formats USES moonlet_model)

@@ -4,6 +4,7 @@ import argparse
 import os
 import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from . import report
@@ -73,15 +74,17 @@ def main() -> int:
     workloads = [workload for name in names for workload in workloads_named(name)]
     workloads += [random_workload(number + 1) for number in range(shapes or 0)]
 
-    machine = measure_machine(avx2_only=os.environ.get("MOONLET_SIMD", "").upper() == "AVX2")
-    if machine.flops.all_cores < 0.8 * machine.cores * machine.flops.one_core:
-        print(
-            "The cores are busy or shared: times on several threads will be poor.", file=sys.stderr
-        )
+    simd = os.environ.get("MOONLET_SIMD")
+    machine = measure_machine(simd)
     results = [
         race(workload, libraries, machine, arguments.seconds, arguments.exhaustive)
         for workload in workloads
     ]
+    if any(result.peers for result in results):
+        machine |= measure_machine(simd)
+        results = [replace(result, limit=machine.limit(result.workload)) for result in results]
+    if machine.flops.all_cores < 0.8 * machine.cores * machine.flops.one_core:
+        print("The cores were busy or shared, which slows several threads.", file=sys.stderr)
     checks = [
         c for name in names if name in CHECKS and MOONLET in libraries for c in CHECKS[name]()
     ]

@@ -7,7 +7,7 @@ import numpy as np
 from .case import Array, Case
 
 LARGEST_ERROR = 1e-4  # of a prediction, relative to the largest output
-LOSS_SPREAD = 0.2  # between two libraries, as a share of the loss's fall: their shuffles differ
+LOSS_SPREAD = 0.1  # between two libraries, as a share of the loss's fall: their shuffles differ
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": lambda x: np.maximum(x, 0),

@@ -50,11 +50,13 @@ def busy_core() -> list[Check]:
 
 
 def denormals() -> list[Check]:
+    # Denormals would slow the end of every run; noise does not.
     with written(BY_NAME["T2"]) as case:
-        timing = MOONLET.run(Trial(case, "default", 0, 2.0, math.inf))
-    tenth = max(1, len(timing.samples) // 10)
-    slowing = min(timing.samples[-tenth:]) / min(timing.samples[:tenth])
-    return [Check(f"T2 after {timing.repeats:,} epochs, against its start", slowing, 1.1, "×")]
+        runs = [MOONLET.run(Trial(case, "default", 0, 1.5, math.inf)) for _ in range(3)]
+    start = min(min(run.samples[:3]) for run in runs)
+    end = min(min(run.samples[-3:]) for run in runs)
+    epochs = min(run.repeats for run in runs)
+    return [Check(f"T2 after {epochs:,} epochs, against its start", end / start, 1.1, "×")]
 
 
 def start_up() -> list[Check]:

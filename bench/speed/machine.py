@@ -4,7 +4,7 @@ import math
 import platform
 import re
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .toolchain import CPU_INFO, WITHOUT_AVX512, compile_for_this_cpu
@@ -16,6 +16,9 @@ from .workloads import Workload
 class Rate:
     one_core: float
     all_cores: float
+
+    def __or__(self, other: "Rate") -> "Rate":
+        return Rate(max(self.one_core, other.one_core), max(self.all_cores, other.all_cores))
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,17 @@ class Level:
 class Machine:
     cpu: str
     cores: int
+    simd: str | None  # the target that moonlet is held to, if any
     flops: Rate
     levels: list[Level]
+
+    def __or__(self, other: "Machine") -> "Machine":
+        """The best of two measurements. A rate that noise had lowered would ease the targets."""
+        levels = [
+            replace(ours, bytes_per_second=ours.bytes_per_second | theirs.bytes_per_second)
+            for ours, theirs in zip(self.levels, other.levels, strict=True)
+        ]
+        return replace(self, flops=self.flops | other.flops, levels=levels)
 
     def limit(self, workload: Workload) -> float:
         """Seconds for the arithmetic, or to read the weights once a step, whichever is more."""
@@ -48,8 +60,8 @@ class Machine:
         return max(workload.flops / self.flops.all_cores, reading)
 
 
-def measure_machine(avx2_only: bool) -> Machine:
-    probe = compile_for_this_cpu("machine.cpp", WITHOUT_AVX512 if avx2_only else [])
+def measure_machine(simd: str | None) -> Machine:
+    probe = compile_for_this_cpu("machine.cpp", WITHOUT_AVX512 if simd == "AVX2" else [])
     cores = len(CORES)
 
     def rate(threads: int, *size: int) -> float:
@@ -65,7 +77,7 @@ def measure_machine(avx2_only: bool) -> Machine:
             size = int((cache / "size").read_text().strip().removesuffix("K")) * 1024
             levels.append(Level(f"L{number}", size, number > 2, bandwidth(size // 2, number > 2)))
     levels.append(Level("memory", None, True, bandwidth(512 * 2**20, shared=True)))
-    return Machine(_cpu_name(), cores, Rate(rate(1), rate(cores)), levels)
+    return Machine(_cpu_name(), cores, simd, Rate(rate(1), rate(cores)), levels)
 
 
 def _cpu_name() -> str:

@@ -50,9 +50,11 @@ def _describe(machine: Machine) -> str:
     reads = ", ".join(
         f"{level.name} {level.bytes_per_second.one_core / 1e9:.0f}" for level in machine.levels
     )
+    held = f" Moonlet is held to {machine.simd}, and its peers are not." if machine.simd else ""
     return (
         f"{machine.cpu}, {machine.cores} cores. Peak {machine.flops.one_core / 1e9:.0f} GFLOP/s on"
         f" one core and {machine.flops.all_cores / 1e9:.0f} on all. GB/s read by one core: {reads}."
+        + held
     )
 
 

@@ -35,5 +35,9 @@ def compile_for_this_cpu(source: str, flags: Sequence[str] = ()) -> Path:
 def build_moonlet(target: str) -> Path:
     """Builds a target in the folder that `./run` configured, and returns that folder."""
     folder = Path(os.environ.get("MOONLET_BUILD", ROOT / "build" / "release"))
-    subprocess.run(["cmake", "--build", folder, "--target", target], check=True, stdout=sys.stderr)
+    print(f"  bringing {target} up to date", file=sys.stderr)
+    command = ["cmake", "--build", str(folder), "--target", target]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(done.stdout + done.stderr)
     return folder
