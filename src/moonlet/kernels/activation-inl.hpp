@@ -1,5 +1,6 @@
 // Every activation and its derivative, over a float or a vector.
 
+#include <iterator>
 #include <limits>
 #include <type_traits>
 
