@@ -31,7 +31,9 @@ void prefer_huge_pages([[maybe_unused]] float* data, [[maybe_unused]] size_t byt
 Buffer::Buffer(size_t count) : size_(count) {
   if (count == 0) return;
   // With calloc, pages that are never touched take no memory.
-  allocation_ = std::calloc(count + kAlignedFloats - 1, sizeof(float));
+  if (count < SIZE_MAX / sizeof(float)) {
+    allocation_ = std::calloc(count + kAlignedFloats - 1, sizeof(float));
+  }
   if (!allocation_) {
     fail("out of memory for %lu KB of numbers. Use a smaller network or batch.",
          static_cast<unsigned long>(count / 256));
