@@ -1,4 +1,5 @@
-// Without activations, depth adds parameters and nothing else: (x A + a) B + b = x (A B) + (a B + b).
+// Without activations, depth adds parameters and nothing else: (x A + a) B + b = x (A B) + (a B +
+// b).
 
 #include <algorithm>
 #include <cmath>

@@ -25,6 +25,12 @@ int main() {
   bool always_fell = true;
   for (const int width : {2, 8, 32, 128}) {
     MLP model({1, width, 1}, ActType::RELU, /*use_softmax=*/false);
+    // With zero biases, every bend would start at x = 0. Spread them along the curve.
+    Dense& hidden = *model.child(0).as_dense();
+    for (int unit = 0; unit < width; ++unit) {
+      const float bend = x[(2 * unit + 1) * kPoints / (2 * width)];
+      hidden.bias().at(0, unit) = -bend * hidden.weights().at(0, unit);
+    }
     Adam adam(0.03f);
     Trainer trainer(&model, &adam, LossType::MSE);
     trainer.fit(curve, config);

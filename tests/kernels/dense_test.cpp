@@ -124,9 +124,11 @@ void check_backward(Shape shape, uint64_t seed, Sink::Mode mode) {
   const Input weights(shape.inputs, shape.outputs, Layout::PACKED, 2);
   const Input bias(1, shape.outputs, Layout::PACKED, 3);
   const Input delta(shape.rows, shape.outputs, options.choose(kLayouts), 4);
-  const Input stored(shape.rows, shape.inputs, options.choose(kLayouts), 5);
-  const Slopes slopes = options.choose(
-      {Slopes{}, Slopes{Slopes::RELU_OUTPUT, in.view()}, Slopes{Slopes::STORED, stored.view()}});
+  // Slopes come from a forward pass's outputs, whose rows are never picked.
+  const Input stored(shape.rows, shape.inputs, options.choose({Layout::PACKED, Layout::STRIDED}),
+                     5);
+  const Slopes slopes = options.choose({Slopes{}, Slopes{Slopes::RELU_OUTPUT, stored.view()},
+                                        Slopes{Slopes::STORED, stored.view()}});
   const kernels::UpdateRule rule = options.choose(kRules);
   const Sink::Mode bias_mode = options.choose({mode, mode, Sink::DISCARD, Sink::ADD});
   const Layout grad_layout = options.choose(kLayouts);
@@ -139,7 +141,7 @@ void check_backward(Shape shape, uint64_t seed, Sink::Mode mode) {
   const Product input_gradient(shape.rows, shape.inputs, shape.outputs, [&](int r, int i, int o) {
     const double term = delta.at(r, o) * weights.at(i, o);
     if (slopes.kind == Slopes::STORED) return term * stored.at(r, i);
-    return slopes.kind == Slopes::ONE || in.at(r, i) > 0 ? term : 0;
+    return slopes.kind == Slopes::ONE || stored.at(r, i) > 0 ? term : 0;
   });
 
   const auto run = [&](int threads) {

@@ -60,7 +60,12 @@ TEST(Activate, IsRightFarFromZero) {
       const Output slopes(1, count);
       kernels::activate(type, {values.data(), 1, count}, out.view(), slopes.view());
       EXPECT_TRUE(out.matches([&](int, int c) { return activated(type, {values[c]}); }));
-      EXPECT_TRUE(slopes.matches([&](int, int c) { return activated_slope(type, {values[c]}); }));
+      EXPECT_TRUE(slopes.matches([&](int, int c) {
+        Expected expected = activated_slope(type, {values[c]});
+        // The kernels' exponential stops at the smallest float, which 1e30 magnifies.
+        if (std::abs(values[c]) == 1e30f) expected.tolerance = 1e-4;
+        return expected;
+      }));
     }
   });
 }

@@ -224,8 +224,8 @@ TEST(Description, RebuildsTheSameNetwork) {
 }
 
 TEST(Description, RefusesAUsersCode) {
-  EXPECT_FAILS(network({new Dense(2, 2), new Gain(2)})->describe(), "gain");
-  EXPECT_NE(failure_of([] { network<Skip>({new Dense(2, 2)})->describe(); }), "");
+  EXPECT_FAILS(network({new Dense(2, 2), new Gain(2)})->describe(), "Gain");
+  EXPECT_FAILS(network<Skip>({new Dense(2, 2)})->describe(), "Skip");
 }
 
 TEST(Description, RefusesWhatIsInconsistent) {

@@ -28,7 +28,6 @@ class Gain : public Layer {
       }
     }
   }
-  const char* kind() const override { return "gain"; }
 
  private:
   Parameter gain_;

@@ -41,12 +41,12 @@ inline testing::AssertionResult all_near(std::span<const float> actual,
 }
 
 inline testing::AssertionResult same_bytes(std::span<const float> a, std::span<const float> b) {
-  testing::AssertionResult equal = all_near(a, b, 0);
-  for (size_t i = 0; equal && i < a.size(); ++i) {
+  if (a.size() != b.size()) return all_near(a, b, 0);
+  for (size_t i = 0; i < a.size(); ++i) {
     if (std::bit_cast<uint32_t>(a[i]) == std::bit_cast<uint32_t>(b[i])) continue;
-    return testing::AssertionFailure() << "the zeros at " << i << " differ in sign";
+    return testing::AssertionFailure() << "value " << i << " is " << a[i] << " and " << b[i];
   }
-  return equal;
+  return testing::AssertionSuccess();
 }
 
 }  // namespace moonlet::test
