@@ -90,6 +90,39 @@ TEST(Containers, JoinTheirBranchesAsNamed) {
   EXPECT_FAILS(output(new Parallel), "branch");
 }
 
+TEST(Containers, AMeanOfSigmoidsChoosesItsClassAtOneHalf) {
+  const auto ensemble =
+      network({branches(Merge::MEAN, {act(ActType::SIGMOID), act(ActType::SIGMOID)})});
+  const float x[] = {-1, 1};
+  const int labels[] = {0, 1};
+  EXPECT_EQ(ensemble->accuracy(Dataset(x, labels, 2, 1, 2)), 1);
+}
+
+template <class Inner>
+struct HoldsAMember : Layer {
+  template <class... Arguments>
+  explicit HoldsAMember(Arguments... arguments) : inner(arguments...) {}
+  void forward(const ConstMatrix& in, const Matrix& out, Context& context) const override {
+    inner.forward(in, out, context);
+  }
+  void backward(const ConstMatrix& in, const ConstMatrix& out, const ConstMatrix& grad_out,
+                const Matrix& grad_in, Context& context) override {
+    inner.backward(in, out, grad_out, grad_in, context);
+  }
+  Inner inner;
+};
+
+TEST(Containers, RefuseALayerThatWasNeverAdopted) {
+  const Tensor rows(2, 3);
+  EXPECT_FAILS(HoldsAMember<Dense>(3, 3).predict(rows), "adopt");
+  EXPECT_FAILS(HoldsAMember<MLP>(std::vector{3, 3}).predict(rows), "adopt");
+  auto* holder = new HoldsAMember<Dense>(3, 3);
+  holder->inner.prepare();
+  const auto model = network({new Dense(3, 3), holder});
+  model->forward(rows);
+  EXPECT_FAILS(model->backward(rows), "adopt");
+}
+
 TEST(Sequential, ForwardSkipsALastSoftmaxAndPredictDoesNot) {
   MLP with({4, 8, 3}, ActType::RELU, true);
   const MLP without({4, 8, 3}, ActType::RELU, false);
@@ -184,7 +217,7 @@ TEST(Predict, MayBeCalledFromInsideALayer) {
     void forward(const ConstMatrix& in, const Matrix& out, Context& /*context*/) const override {
       inner.predict(in, out);
     }
-    MLP inner{{4, 300, 200, 4}};
+    MLP inner{{4, 700, 20, 4}};
   };
   auto* wrapper = new Wrapper;
   const auto model = network({new Dense(4, 4), wrapper, act(ActType::LINEAR)});
@@ -358,6 +391,7 @@ TEST(Perceptron, FollowsRosenblattsRule) {
               ElementsAre(1, 0, 0));
   EXPECT_FAILS(unit.update(std::span(row, 1), 1), "2");
   EXPECT_FAILS(unit.update(row, -1), "-1");
+  EXPECT_FAILS(unit.update(std::vector{1.0f, NAN}, 0), "NaN");
 }
 
 TEST(Perceptron, LearnsAndButNotXor) {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "moonlet/base/error.hpp"
+#include "moonlet/kernels/float_mode.hpp"
 
 namespace moonlet::test {
 
@@ -14,7 +15,11 @@ template <class Action>
 std::string failure_of(const Action& action) {
 #if MOONLET_PORTABLE
   using Error = std::runtime_error;
-  set_error_handler([](const char* message) { throw Error(message); });
+  set_error_handler([](const char* message) {
+    // The jump skips the library's destructors, one of which would do this.
+    kernels::set_float_mode(kernels::float_mode() & ~kernels::kFlushDenormalBits);
+    throw Error(message);
+  });
 #endif
   try {
     action();

@@ -293,6 +293,11 @@ TEST(Fit, RefusesDataAndSettingsThatDoNotFit) {
   EXPECT_FAILS(fit(model, problem.numbers(), quietly(1), {LossType::MSE}), "use_softmax");
 }
 
+TEST(Fit, RefusesToApplyASecondSoftmaxToAnEnsemble) {
+  const auto ensemble = network({branches(Merge::MEAN, {new MLP({4, 3}), new MLP({4, 5, 3})})});
+  EXPECT_FAILS(fit(*ensemble, Problem(10).classes(), quietly(1)), "use_softmax");
+}
+
 TEST(Fit, RestoresTheCallersFloatMode) {
   const auto flushes = [] { return (kernels::float_mode() & kernels::kFlushDenormalBits) != 0; };
   const Problem problem(40);

@@ -20,6 +20,9 @@ class ActivationLayer final : public Layer {
   bool splits_rows() const override { return true; }
   const char* kind() const override { return "activation"; }
   void print_detail(std::span<char> text) const override;
+  bool gives_probabilities() const override {
+    return type_ == ActType::SOFTMAX || type_ == ActType::SIGMOID;
+  }
   const ActivationLayer* as_activation() const override { return this; }
 #if !MOONLET_PORTABLE
   Description describe() const override;

@@ -30,13 +30,24 @@ Matrix Context::recall(const Layer* owner, int rows, int cols) {
        owner->kind());
 }
 
+size_t Context::offset_of(const Parameter& parameter) const {
+  const size_t offset = (reinterpret_cast<uintptr_t>(parameter.data()) -
+                         reinterpret_cast<uintptr_t>(route_->arena.weights)) /
+                        sizeof(float);
+  if (offset >= route_->arena_floats && parameter.size() > 0) fail_not_adopted();
+  return offset;
+}
+
+void fail_not_adopted() {
+  fail("a layer is run by a network that it is not part of. Make it a child, with adopt or add.");
+}
+
 Matrix Context::gradient(const Parameter& parameter) const {
   if (!route_->gradients) {
     fail("parameter \"%s\" has no stored gradient. Declare it with the role WEIGHT.",
          parameter.name());
   }
-  return {route_->gradients + (parameter.data() - route_->arena.weights), parameter.rows(),
-          parameter.cols()};
+  return {route_->gradients + offset_of(parameter), parameter.rows(), parameter.cols()};
 }
 
 kernels::Sink Context::sink(const Parameter& parameter) const {
@@ -44,8 +55,7 @@ kernels::Sink Context::sink(const Parameter& parameter) const {
   if (route_->fused_mode != kernels::Sink::UPDATE) {
     return {route_->fused_mode, gradient(parameter).data(), {}, {}};
   }
-  return {kernels::Sink::UPDATE, nullptr,
-          route_->arena + (parameter.data() - route_->arena.weights),
+  return {kernels::Sink::UPDATE, nullptr, route_->arena + offset_of(parameter),
           rule_for(parameter, *route_->rule)};
 }
 

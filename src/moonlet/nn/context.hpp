@@ -24,6 +24,7 @@ struct GradientRoute {
   float* gradients = nullptr;  ///< Laid out as the arena is.
   kernels::Sink::Mode fused_mode = kernels::Sink::ADD;  ///< For FUSED parameters. Others add.
   const kernels::UpdateRule* rule = nullptr;
+  size_t arena_floats = SIZE_MAX;
 };
 
 /// The rule as it applies to one parameter.
@@ -33,6 +34,9 @@ inline kernels::UpdateRule rule_for(const Parameter& parameter, kernels::UpdateR
   if (!parameter.decays) rule.l2 = 0;
   return rule;
 }
+
+/// For a layer that another holds as a plain member, and so has no place in the arena.
+[[noreturn]] void fail_not_adopted();
 
 /// All the state of one run through a network, so that layers hold none.
 class Context {
@@ -123,6 +127,7 @@ class Context {
     if (floats > static_cast<size_t>(scratch_start_ - kept_end_)) fail_full();
   }
   [[noreturn]] static void fail_full();
+  size_t offset_of(const Parameter& parameter) const;
 
   Pass pass_;
   int threads_;

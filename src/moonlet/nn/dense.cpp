@@ -48,6 +48,7 @@ void Dense::initialize_parameter(const Parameter& parameter, Random random) cons
 }
 
 void Dense::forward(const ConstMatrix& in, const Matrix& out, Context& context) const {
+  if (!weights_.data()) fail_not_adopted();
   check_in_width(in.cols());
   forward_fused(in, ActType::LINEAR, out, {}, context);
 }

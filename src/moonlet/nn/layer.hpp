@@ -114,6 +114,8 @@ class Layer {
   Layer& child(int index) const;
   /// The activation that the network ends in, if it does.
   virtual const ActivationLayer* last_activation() const { return nullptr; }
+  /// Whether the outputs come from a softmax or a sigmoid, or are a mean of such outputs.
+  virtual bool gives_probabilities() const { return false; }
   /// Downcasts that need no RTTI, for planning.
   virtual Dense* as_dense() { return nullptr; }
   virtual const ActivationLayer* as_activation() const { return nullptr; }

@@ -50,7 +50,9 @@ Tensor Layer::backward(const Tensor& grad_out) {
          grad_out.cols(), state.out.rows(), state.out.cols());
   }
   Context context = *std::exchange(state.context, std::nullopt);
-  const GradientRoute route = {{root_->arena.data()}, state.gradients.data()};
+  const GradientRoute route = {.arena = {root_->arena.data()},
+                               .gradients = state.gradients.data(),
+                               .arena_floats = root_->arena.size()};
   context.begin_backward(&route);
   Tensor grad_in(state.in.rows(), state.in.cols());
   if (grad_in.rows() > 0) {

@@ -42,6 +42,13 @@ int Parallel::out_width(int in_width) const {
   return width;
 }
 
+bool Parallel::gives_probabilities() const {
+  for (const Layer* branch = first_child(); branch; branch = next_sibling(branch)) {
+    if (!branch->gives_probabilities()) return false;
+  }
+  return merge_ == Merge::MEAN;
+}
+
 size_t Parallel::workspace_floats(const Pass& pass, int in_width) const {
   size_t inner = 0;
   for (const Layer* branch = first_child(); branch; branch = next_sibling(branch)) {

@@ -30,6 +30,7 @@ class Parallel final : public Layer {
   int out_width(int in_width) const override;
   size_t workspace_floats(const Pass& pass, int in_width) const override;
   bool splits_rows() const override { return children_split_rows(); }
+  bool gives_probabilities() const override;
   const char* kind() const override { return "parallel"; }
   void print_detail(std::span<char> text) const override;
 #if !MOONLET_PORTABLE

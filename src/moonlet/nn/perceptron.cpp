@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "moonlet/base/error.hpp"
+#include "moonlet/kernels/arithmetic.hpp"
 #include "moonlet/nn/activation_layer.hpp"
 #include "moonlet/nn/dense.hpp"
 
@@ -27,6 +28,9 @@ void Perceptron::backward(const ConstMatrix& in, const ConstMatrix& out,
 
 bool Perceptron::update(std::span<const float> row, int label, float rate) {
   if (label != 0 && label != 1) fail("Perceptron: the label is %d, but must be 0 or 1.", label);
+  if (!kernels::all_finite(row)) {
+    fail("Perceptron: a feature is NaN or infinite. Fill in the value, or leave out the row.");
+  }
   float output = 0;
   predict(row, std::span(&output, 1));
   const float change = rate * (static_cast<float>(label) - output);

@@ -4,7 +4,6 @@
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/kernels/parallel.hpp"
-#include "moonlet/nn/activation_layer.hpp"
 #include "moonlet/nn/temporary.hpp"
 
 namespace moonlet {
@@ -35,8 +34,7 @@ Score score_rows(const Layer& network, const BatchSource& data, const Layer* ski
   if (data.has_labels() && data.outputs() > std::max(2, outputs)) {
     fail("the data has %d classes, but the network has %d outputs.", data.outputs(), outputs);
   }
-  const ActivationLayer* last = network.last_activation();
-  const float boundary = last && last != skipped && last->type() == ActType::SIGMOID ? 0.5f : 0.0f;
+  const float boundary = !skipped && network.gives_probabilities() ? 0.5f : 0.0f;
   const size_t floats = network.workspace_floats({kTileRows, false, skipped}, data.features()) +
                         Context::scratch_floats(kTileRows, outputs);
   if (network.parameters().size() * data.rows() < 4'000'000) threads = 1;

@@ -188,6 +188,7 @@ void Sequential::run_step(const Step& step, const ConstMatrix& in, const Matrix&
 }
 
 void Sequential::forward(const ConstMatrix& in, const Matrix& out, Context& context) const {
+  if (steps_.empty() && first_child()) fail_not_adopted();
   if (context.training()) return forward_for_training(in, out, context);
 #if !MOONLET_PORTABLE
   if (in.rows() == 1 && !chain_.empty() && !context.pass().skipped) {

@@ -31,6 +31,9 @@ class Sequential : public Layer {
   bool splits_rows() const override { return children_split_rows(); }
   const char* kind() const override { return "sequential"; }
   const ActivationLayer* last_activation() const override;
+  bool gives_probabilities() const override {
+    return first_child() && child(child_count() - 1).gives_probabilities();
+  }
 #if !MOONLET_PORTABLE
   Description describe() const override;
 #endif

@@ -4,14 +4,13 @@
 #include <utility>
 
 #include "moonlet/base/buffer.hpp"
-#include "moonlet/base/error.hpp"
 
 namespace moonlet {
 
 inline constexpr size_t kMostStackFloats = 1024;
 
-/// Calls `use(std::span<float>)` with uninitialised memory: on the stack if it is small, and on a
-/// host otherwise in a buffer that the thread keeps for next time.
+/// Calls `use(std::span<float>)` with uninitialised memory: on the stack if it is small, and
+/// otherwise in a buffer, which on a host the thread keeps for next time.
 template <class Use>
 void with_temporary(size_t floats, const Use& use) {
   if (floats <= kMostStackFloats) {
@@ -20,8 +19,7 @@ void with_temporary(size_t floats, const Use& use) {
     return use(std::span(static_cast<float*>(stack), floats));
   }
 #if MOONLET_PORTABLE
-  fail("this network needs %lu floats, too many for the stack. Give predict a Workspace.",
-       static_cast<unsigned long>(floats));
+  use(Buffer(floats).span());
 #else
   thread_local Buffer spare;
   Buffer memory = std::move(spare);  // Taken while in use, so that `use` may come here again.

@@ -116,10 +116,10 @@ uint32_t* Stepper::picks() const {
 float Stepper::run_tile(const Work& work, Range rows, int worker, GradientRoute& route) {
   Layer& network = *objective_.network;
   const Batch tile = work.batch.slice(rows.first, rows.count);
-  Context context(
-      {rows.count, true, objective_.skipped},
-      {gradient_of(layout_.shards) + worker * layout_.worker_floats, layout_.worker_floats},
-      work.threads_inside_layers);
+  float* workspaces = memory_.data() + layout_.shards * layout_.gradient_floats;
+  Context context({rows.count, true, objective_.skipped},
+                  {workspaces + worker * layout_.worker_floats, layout_.worker_floats},
+                  work.threads_inside_layers);
   context.set_random(work.random, rows.first);
   const Matrix unread = context.scratch(rows.count, objective_.features);
   const Matrix out = context.scratch(rows.count, objective_.outputs);
@@ -133,7 +133,8 @@ float Stepper::run_tile(const Work& work, Range rows, int worker, GradientRoute&
 
   if (route.fused_mode != Sink::ADD && context.uses() != expected_uses_) {
     if (!route.gradients) {
-      fail("a Dense layer ran twice or not at all, which needs stored gradients. Set clip_norm.");
+      if (late_gradient_.size() < layout_.parameters) late_gradient_ = Buffer(layout_.parameters);
+      route.gradients = late_gradient_.data();
     }
     std::fill_n(route.gradients, layout_.parameters, 0.0f);
     route.fused_mode = Sink::ADD;
@@ -143,6 +144,7 @@ float Stepper::run_tile(const Work& work, Range rows, int worker, GradientRoute&
         std::fill_n(route.gradients + (p.data() - arena_), p.size(), 0.0f);
     });
   }
+  route.arena_floats = layout_.parameters;
   context.begin_backward(&route, unread.data());
   network.backward(tile.inputs, out, grad_out, unread, context);
   return loss;

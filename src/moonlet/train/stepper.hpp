@@ -76,7 +76,10 @@ class Stepper {
   struct Work;
 
   static Layout lay_out(const Setup& setup);
-  float* gradient_of(int shard) const { return memory_.data() + shard * layout_.gradient_floats; }
+  float* gradient_of(int shard) const {
+    if (layout_.gradient_floats == 0) return late_gradient_.data();
+    return memory_.data() + shard * layout_.gradient_floats;
+  }
   int shards_for(int rows) const;
   float run_tile(const Work& work, Range rows, int worker, GradientRoute& route);
   float run_shards(const Work& work, int threads);
@@ -86,6 +89,8 @@ class Stepper {
   Objective objective_;
   Layout layout_;
   Buffer memory_;
+  /// A device plans no room for a gradient, until a pass runs a `Dense` twice or not at all.
+  Buffer late_gradient_;
   float* arena_ = nullptr;
   uint32_t expected_uses_ = 0;
   bool all_fused_ = true;

@@ -268,14 +268,13 @@ Objective Trainer::objective(const BatchSource& data) const {
   loss().check(outputs, data);
   const Layer* skipped = skipped_activation();
   const ActivationLayer* last = network_->last_activation();
-  if (last && !skipped && !own_loss_) {
-    const bool squashes = last->type() == ActType::SOFTMAX || last->type() == ActType::SIGMOID;
+  if (!skipped && !own_loss_ && network_->gives_probabilities()) {
     const bool takes_logits = loss().contained_activation() != ActType::LINEAR;
-    if ((squashes && takes_logits) || (last->type() == ActType::SOFTMAX && !data.has_labels())) {
+    if (takes_logits || (last && last->type() == ActType::SOFTMAX && !data.has_labels())) {
       fail(
           "the network ends in a %s, which does not suit this loss. Leave it out: for an MLP, pass "
           "use_softmax = false.",
-          name_of(last->type()));
+          last ? name_of(last->type()) : "softmax or sigmoid in each branch");
     }
   }
   return {network_, &loss(), skipped, data.features(), outputs};
