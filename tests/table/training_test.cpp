@@ -131,6 +131,8 @@ TEST(Dates, EveryFormIsTheSameInstant) {
   EXPECT_EQ(read("t,y\n2024-01-31T14:05:06.25+01:00,1\n").table.columns[0].values[0],
             1706706306.25);
   EXPECT_EQ(column({"20240131"}, typed("x=date:%Y%m%d")), "d:2024-01-31|");
+  EXPECT_FAILS(column({"240131.5"}, typed("x=date:%y%m%d %T")), "t.csv:2", "holds dates");
+  EXPECT_FAILS(column({"20240131x"}, typed("x=date:%Y%m%d")), "t.csv:2", "holds dates");
   EXPECT_FAILS(column({"2024-01-31", "2023-02-29", "2024-02-29"}), "t.csv:3", "holds dates");
   EXPECT_EQ(column({"1.2.10", "1.3.11"}), "c:1.2.10|1.3.11|");
 }

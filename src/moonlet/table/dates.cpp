@@ -1,4 +1,4 @@
-// GCC sees an unset variable on a path of date::from_stream that has already failed.
+// GCC warns of a path in date::from_stream that read_with_format never lets it take.
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #endif
@@ -129,13 +129,15 @@ std::optional<double> instant(Part year, Part month, Part day, double time) {
 std::optional<double> read_with_format(std::string_view cell, const std::string& format) {
   std::istringstream stream{std::string(cell)};
   stream.imbue(std::locale::classic());
+  // Left to run on after a mismatch, the library computes with seconds that it never read.
+  stream.exceptions(std::ios::failbit);
   Instant time;
   try {
     date::from_stream(stream, format.c_str(), time);
-  } catch (const std::exception&) {  // The library throws on some malformed seconds.
+  } catch (const std::exception&) {
     return std::nullopt;
   }
-  if (stream.fail() || stream.peek() != std::char_traits<char>::eof()) return std::nullopt;
+  if (stream.rdbuf()->in_avail() > 0) return std::nullopt;
   return std::chrono::duration<double>(time.time_since_epoch()).count();
 }
 

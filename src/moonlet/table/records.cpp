@@ -143,14 +143,14 @@ bool RecordSplitter::next() {
   // Local copies stay in registers.
   Cursor cursor = cursor_;
   const char separator = separator_;
-  std::string_view* fields = fields_.data();
-  std::size_t room = fields_.size();
+  std::string_view* fields = fields_.data() + kMargin;
+  std::size_t room = fields_.size() - 2 * kMargin;
   do {
     if (count == room) {
       if (count > kMaxColumns) break;
       room = std::min(2 * count + 16, kMaxColumns + 1);
-      fields_.resize(room);
-      fields = fields_.data();
+      fields_.resize(room + 2 * kMargin);
+      fields = fields_.data() + kMargin;
     }
     std::string_view& field = fields[count++];
     const char* start = at;

@@ -24,7 +24,7 @@ class RecordSplitter {
   bool next();
 
   /// The text of the fields lasts as long as the splitter and its input.
-  std::span<const std::string_view> fields() const { return {fields_.data(), count_}; }
+  std::span<const std::string_view> fields() const { return {fields_.data() + kMargin, count_}; }
   /// Whether every field is empty. A lone `""` is not: it is a gap in a table of one column.
   bool is_blank() const;
   /// The lines before this record; at the end, all of the lines.
@@ -37,6 +37,9 @@ class RecordSplitter {
   std::string describe_fault() const;
 
  private:
+  /// Unused fields at each end, so that no other thread's data shares a cache line with the rest.
+  static constexpr std::size_t kMargin = 8;
+
   /// The delimiters not yet taken in a block of 64 bytes. Finding them a block at a time means
   /// that no field has to wait for the one before it.
   struct Cursor {
@@ -54,7 +57,7 @@ class RecordSplitter {
   Cursor cursor_;
   std::size_t line_ = 0;
   std::size_t next_line_ = 0;
-  std::vector<std::string_view> fields_;
+  std::vector<std::string_view> fields_{4 * kMargin};
   std::size_t count_ = 0;
   bool saw_quotes_ = false;
   std::forward_list<std::string> unescaped_;

@@ -62,9 +62,7 @@ bool numbers_identify(const Column& column, std::size_t index) {
   if (!positional) return hardly_repeats(values.size(), count);
   // Without a header no column has a name, so ask for more than being distinct.
   const bool counts_rows = values.back() - values.front() < 2.0 * static_cast<double>(count);
-  constexpr std::size_t kTooManyForChance = 100;
-  return values.size() == count &&
-         (index == 0 ? rising || counts_rows || count >= kTooManyForChance : rising && counts_rows);
+  return values.size() == count && (index == 0 ? rising || counts_rows : rising && counts_rows);
 }
 
 std::optional<UselessColumn> screen_categories(const Column& column, std::size_t index) {

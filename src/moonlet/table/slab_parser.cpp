@@ -161,10 +161,14 @@ std::optional<SlabParser::Fault> SlabParser::parse_row(std::span<const std::stri
     return Fault{"this row repeats the header. Remove it, or pass --skip-bad-rows."};
   }
   const std::size_t width = plan.columns.size();
-  if (result_.cells.size() < (result_.rows + 1) * width) {
-    result_.cells.resize((result_.rows + 1 + result_.rows / 4) * width);
+  const std::size_t stride = result_.tile_rows;
+  if (row_in_tile_ == stride) {
+    tile_start_ += stride * width;
+    row_in_tile_ = 0;
   }
-  double* values = result_.cells.data() + result_.rows * width;
+  if (result_.cells.size() < tile_start_ + stride * width)
+    result_.cells.resize(tile_start_ + stride * width);
+  double* values = result_.cells.data() + tile_start_ + row_in_tile_;
   const Step* steps = steps_.data();
   // Cells near the slab's end, and unescaped ones that lie elsewhere, cannot be loaded as a word.
   const auto slab_start = reinterpret_cast<std::uintptr_t>(slab_.data());
@@ -174,16 +178,16 @@ std::optional<SlabParser::Fault> SlabParser::parse_row(std::span<const std::stri
     const std::string_view cell = step.field < fields.size() ? fields[step.field] : "";
     if (step.is_plain_number &&
         reinterpret_cast<std::uintptr_t>(cell.data()) - slab_start < loadable &&
-        read_short_number(cell, step.decimal, values[i])) {
+        read_short_number(cell, step.decimal, values[i * stride])) {
       continue;
     }
     if (!step.is_category) {
-      if (auto fault = parse_value(cell, plan.columns[i], plan, values[i])) return fault;
+      if (auto fault = parse_value(cell, plan.columns[i], plan, values[i * stride])) return fault;
       continue;
     }
     auto& dictionary = result_.dictionaries[i];
     const std::size_t known = dictionary.texts().size();
-    values[i] = dictionary.code_of(cell);
+    values[i * stride] = dictionary.code_of(cell);
     if (dictionary.texts().size() == known) continue;
     if (auto fault = check_category(cell, plan.columns[i], plan)) return fault;
   }
@@ -199,6 +203,10 @@ void SlabParser::parse(std::string_view slab, const FilePlan& plan) {
   for (auto& dictionary : result.dictionaries) dictionary.clear();
 
   slab_ = slab;
+  tile_start_ = row_in_tile_ = 0;
+  // Odd, so that a row's cells fall into different sets of the cache.
+  constexpr std::size_t kMostTileRows = 248;
+  result.tile_rows = std::min(slab.size() / 8 / plan.columns.size(), kMostTileRows) | 1;
   steps_.clear();
   for (const ColumnPlan& column : plan.columns) {
     const Notation& notation = column.notation;
@@ -224,6 +232,7 @@ void SlabParser::parse(std::string_view slab, const FilePlan& plan) {
       if (line != expected_line) result.jumps.push_back({result.rows, line});
       expected_line = line + 1;
       ++result.rows;
+      ++row_in_tile_;
     }
   }
   result.lines = splitter.line();

@@ -41,7 +41,7 @@ struct FilePlan {
 };
 
 /// The second pass: turns one slab of text into values, on one thread. Lines count from 0.
-class alignas(64) SlabParser {
+class alignas(128) SlabParser {
  public:
   struct Problem {
     std::size_t line = 0;
@@ -56,7 +56,10 @@ class alignas(64) SlabParser {
   struct Result {
     std::size_t rows = 0;
     std::size_t lines = 0;
-    std::vector<double> cells;  ///< Row by row. A category is its code in `dictionaries`.
+    /// Tiles of `tile_rows` rows, each stored column by column, so that a thread that copies one
+    /// column fetches no other. A category is its code in `dictionaries`.
+    std::vector<double> cells;
+    std::size_t tile_rows = 1;
     std::vector<Dictionary<std::string_view>> dictionaries;
     std::vector<Jump> jumps;  ///< The rows that are not on the line after the one before.
     std::size_t bad_rows = 0;
@@ -94,6 +97,8 @@ class alignas(64) SlabParser {
   static Fault stray(std::string_view cell, const ColumnPlan& column, const FilePlan& plan);
 
   std::string_view slab_;
+  std::size_t tile_start_ = 0;
+  std::size_t row_in_tile_ = 0;
   std::vector<Step> steps_;
   std::optional<RecordSplitter> splitter_;
   Result result_;

@@ -14,9 +14,8 @@
 namespace moonlet {
 namespace {
 
-/// Columns that one task copies together, so that it uses each cache line of a row that it loads.
 constexpr std::size_t kMostColumnsPerTask = 32;
-constexpr std::size_t kRowsPerTile = 256;
+
 constexpr std::size_t kLookAhead = 8;
 constexpr std::int32_t kNotSeen = -2;
 
@@ -65,16 +64,16 @@ void TableBuilder::append_columns(std::size_t first, std::size_t last, std::size
     for (std::size_t i = first; i < last; ++i) {
       new_codes[i - first].assign(slab.dictionaries[i].texts().size(), kNotSeen);
     }
-    for (std::size_t row = 0; row < slab.rows; row += kRowsPerTile) {
-      const std::size_t count = std::min(kRowsPerTile, slab.rows - row);
+    for (std::size_t row = 0; row < slab.rows; row += slab.tile_rows) {
+      const std::size_t count = std::min(slab.tile_rows, slab.rows - row);
       for (std::size_t i = first; i < last; ++i) {
-        const double* cells = slab.cells.data() + row * width + i;
+        const double* cells = slab.cells.data() + row * width + i * slab.tile_rows;
         Column& column = table_.columns[i];
         const std::size_t start = column.size();
         if (column.type == ColumnType::CATEGORY) {
           column.codes.resize(start + count);
           for (std::size_t k = 0; k < count; ++k) {
-            const auto local = static_cast<std::size_t>(cells[k * width]);
+            const auto local = static_cast<std::size_t>(cells[k]);
             std::int32_t& code = new_codes[i - first][local];
             if (code == kNotSeen) {
               const auto& texts = slab.dictionaries[i].texts();
@@ -87,14 +86,14 @@ void TableBuilder::append_columns(std::size_t first, std::size_t last, std::size
           }
           continue;
         }
-        column.values.resize(start + count);
+        column.values.insert(column.values.end(), cells, cells + count);
         Total total = totals_[i];
         for (std::size_t k = 0; k < count; ++k) {
           const double term = std::isnan(total.last) ? 0 : total.last;
           total.sum += term;
           total.largest = std::max(total.largest, std::abs(term));
           total.terms += term != 0 ? 1 : 0;
-          total.last = column.values[start + k] = cells[k * width];
+          total.last = cells[k];
         }
         totals_[i] = total;
       }
