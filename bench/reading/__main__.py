@@ -1,4 +1,4 @@
-"""Times reading CSV files beside pandas and pyarrow, each with its defaults."""
+"""Times reading CSV files beside pandas and pyarrow."""
 
 import argparse
 import json
@@ -75,10 +75,14 @@ def check_agreement(ours: dict[str, float], frame: pd.DataFrame) -> None:
 def race(driver: Path, path: Path, repeats: int) -> None:
     ours = run_moonlet(driver, path, 0, repeats)
     alone = run_moonlet(driver, path, 1, repeats)
-    check_agreement(ours, pd.read_csv(path))
+    frame = pd.read_csv(path)
+    check_agreement(ours, frame)
     pandas = best_seconds(partial(pd.read_csv, path), repeats)
     arrow = best_seconds(partial(pyarrow.csv.read_csv, path), repeats)
-    times = (ours["read"], alone["read"], pandas, arrow, ours["write"])
+    # By default pandas leaves text as strings; moonlet also numbers the categories.
+    coded = dict.fromkeys(frame.select_dtypes(exclude="number").columns, "category")
+    pandas_coded = best_seconds(partial(pd.read_csv, path, dtype=coded or None), repeats)
+    times = (ours["read"], alone["read"], pandas, pandas_coded, arrow, ours["write"])
     ratio = pandas / ours["read"]
     print(
         f"{path.stem:8}{path.stat().st_size / 1e6:6.0f}",
@@ -99,7 +103,7 @@ def main() -> None:
     command = ["cmake", "--build", str(build), "--target", "reading_driver"]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     print(f"Best times in ms. pandas {pd.__version__}, pyarrow {pyarrow.__version__}.")
-    titles = ("moonlet", "1 thread", "pandas", "pyarrow", "our write")
+    titles = ("moonlet", "1 thread", "pandas", "+category", "pyarrow", "our write")
     print(f"{'file':8}{'MB':>6}", *(f"{title:>10}" for title in titles), f"  target {TARGET}x")
     with tempfile.TemporaryDirectory() as scratch:
         folder = (arguments.folder or Path(scratch)) / f"scale-{arguments.scale:g}"

@@ -183,7 +183,7 @@ bool RecordSplitter::next() {
 
 bool RecordSplitter::is_blank() const {
   const auto all = fields();
-  return std::all_of(all.begin(), all.end(), [](auto field) { return field.empty(); }) &&
+  return std::all_of(all.begin(), all.end(), [](const auto& field) { return field.empty(); }) &&
          !(count_ == 1 && saw_quotes_);
 }
 

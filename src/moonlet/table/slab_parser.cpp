@@ -15,6 +15,7 @@
 namespace moonlet {
 namespace {
 
+constexpr std::string_view kNoCell = "";
 constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
 
 /// The argument of --type, quoted for a shell if it needs to be.
@@ -36,8 +37,9 @@ std::string not_utf8(std::string_view cell, const ColumnPlan& column) {
 }
 
 bool repeats_header(std::span<const std::string_view> fields, const Layout& layout) {
+  // The lengths come first: copying a field that has only just been stored stalls the processor.
+  if (!layout.has_header || fields.front().size() != layout.names.front().size()) return false;
   // Numbers that are also the names, such as 0,1,2, are data.
-  if (!layout.has_header || fields.front() != layout.names.front()) return false;
   return std::equal(fields.begin(), fields.end(), layout.names.begin(), layout.names.end()) &&
          fields.size() > 1 && !read_number(fields.back()).any();
 }
@@ -175,7 +177,7 @@ std::optional<SlabParser::Fault> SlabParser::parse_row(std::span<const std::stri
   const std::size_t loadable = slab_.size() - std::min(slab_.size(), kShortNumberReach);
   for (std::size_t i = 0; i < width; ++i) {
     const Step step = steps[i];
-    const std::string_view cell = step.field < fields.size() ? fields[step.field] : "";
+    const std::string_view& cell = step.field < fields.size() ? fields[step.field] : kNoCell;
     if (step.is_plain_number &&
         reinterpret_cast<std::uintptr_t>(cell.data()) - slab_start < loadable &&
         read_short_number(cell, step.decimal, values[i * stride])) {
