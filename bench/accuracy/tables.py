@@ -1,0 +1,109 @@
+"""Finds tables in folders, and scores predictions on their test rows."""
+
+import json
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+MOST_NUMBERED_CLASSES = 20
+SMALLEST_PROBABILITY = 1e-15
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Predictions for the test rows: values, or a probability for each of `Table.classes`."""
+
+    predictions: NDArray[np.float64]
+    seconds: float
+
+
+@dataclass
+class Table:
+    """NAME.train.csv and NAME.test.csv, each with a header and the target last."""
+
+    name: str
+    train_path: Path
+    test_path: Path
+    recorded: dict[str, Any]
+    """The table's entry in its folder's scores.json, if it has one."""
+
+    @cached_property
+    def key(self) -> str:
+        """Tells apart tables that share a name, and versions of one table."""
+        checksum = zlib.crc32(self.train_path.read_bytes() + self.test_path.read_bytes())
+        return f"{self.name}-{checksum:08x}"
+
+    @cached_property
+    def train(self) -> pd.DataFrame:
+        return read(self.train_path)
+
+    @cached_property
+    def test(self) -> pd.DataFrame:
+        return read(self.test_path)
+
+    @property
+    def target(self) -> str:
+        return str(self.train.columns[-1])
+
+    @cached_property
+    def classifies(self) -> bool:
+        if "task" in self.recorded:
+            return bool(self.recorded["task"] != "regression")
+        target = self.train[self.target]
+        if not pd.api.types.is_numeric_dtype(target) or target.nunique() == 2:
+            return True
+        return bool(target.nunique() <= MOST_NUMBERED_CLASSES and (target % 1 == 0).all())
+
+    @cached_property
+    def classes(self) -> list[str]:
+        return sorted(set(labels(self.train_path)))
+
+    def targets(self) -> NDArray[Any]:
+        """The training rows' values, or their positions in `classes`."""
+        if self.classifies:
+            return np.asarray(pd.Index(self.classes).get_indexer(labels(self.train_path)))
+        return np.asarray(self.train[self.target], dtype=np.float64)
+
+    def score(self, fit: Fit) -> dict[str, float]:
+        if not self.classifies:
+            misses = fit.predictions - self.test[self.target].to_numpy()
+            return {"rmse": float(np.sqrt(np.mean(misses**2))), "seconds": fit.seconds}
+        truth = pd.Index(self.classes).get_indexer(labels(self.test_path))
+        likelihoods = np.where(truth < 0, 0, fit.predictions[np.arange(len(truth)), truth])
+        return {
+            "error": float(np.mean(fit.predictions.argmax(axis=1) != truth)),
+            "log_loss": float(-np.mean(np.log(np.maximum(likelihoods, SMALLEST_PROBABILITY)))),
+            "seconds": fit.seconds,
+        }
+
+
+def read(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, keep_default_na=False, na_values=[""])
+
+
+def labels(path: Path) -> "pd.Series[str]":
+    return pd.read_csv(path, dtype=str, keep_default_na=False).iloc[:, -1]
+
+
+def find_tables(folders: list[Path]) -> list[Table]:
+    """Smallest first, so that a run that is cut short has covered the most tables."""
+    tables = []
+    for folder in folders:
+        scores = folder / "scores.json"
+        recorded = json.loads(scores.read_text())["tables"] if scores.exists() else {}
+        paths = sorted(folder.glob("*.train.csv"))
+        if not paths:
+            raise SystemExit(f"{folder} holds no NAME.train.csv")
+        for path in paths:
+            name = path.name.removesuffix(".train.csv")
+            test_path = folder / f"{name}.test.csv"
+            if not test_path.exists():
+                raise SystemExit(f"{path} has no {test_path.name} beside it")
+            tables.append(Table(name, path, test_path, recorded.get(name, {})))
+    return sorted(tables, key=lambda table: len(table.train))
