@@ -40,14 +40,22 @@ def parse_arguments() -> argparse.Namespace:
     add("--recorded", action="store_true", help="take peers' errors from each folder's scores.json")
     add("--report-only", action="store_true", help="print the results so far, and fit nothing")
     default_results = Path(os.environ.get("MOONLET_BUILD", "build"), "accuracy")
-    add("--results", type=Path, default=default_results, metavar="FOLDER", help="where they are kept")
+    add(
+        "--results",
+        type=Path,
+        default=default_results,
+        metavar="FOLDER",
+        help="where they are kept",
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.methods + arguments.against) - set(METHODS):
         parser.error(f"no method is named {min(unknown)}; choose from {', '.join(METHODS)}")
     return arguments
 
 
-def fit_missing(method: str, tables: list[Table], results: Results, arguments: argparse.Namespace) -> int:
+def fit_missing(
+    method: str, tables: list[Table], results: Results, arguments: argparse.Namespace
+) -> int:
     """Returns how many fits failed."""
     failures = 0
     warm = method in PRESETS

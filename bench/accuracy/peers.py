@@ -18,7 +18,9 @@ def inputs(table: Table, fill_gaps: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
     for name in train.columns:
         if pd.api.types.is_numeric_dtype(train[name]):
             filler = train[name].median() if fill_gaps else np.nan
-            train[name], test[name] = (rows[name].astype(float).fillna(filler) for rows in (train, test))
+            train[name], test[name] = (
+                rows[name].astype(float).fillna(filler) for rows in (train, test)
+            )
         else:
             both = pd.concat([train[name], test[name]]).astype(object)
             both = (both.fillna("(missing)") if fill_gaps else both).astype("category")
@@ -51,7 +53,9 @@ def scikit_learn(table: Table, seed: int) -> Fit:
     network = (
         MLPClassifier(random_state=seed)
         if table.classifies
-        else TransformedTargetRegressor(MLPRegressor(random_state=seed), transformer=StandardScaler())
+        else TransformedTargetRegressor(
+            MLPRegressor(random_state=seed), transformer=StandardScaler()
+        )
     )
     return run(make_pipeline(encoder, network), table)
 

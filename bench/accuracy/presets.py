@@ -24,7 +24,9 @@ def children_seconds() -> float:
 
 
 def moonlet(*arguments: object) -> None:
-    done = subprocess.run([command(), *map(str, arguments)], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [command(), *map(str, arguments)], capture_output=True, text=True, check=False
+    )
     if done.returncode != 0:
         raise RuntimeError(done.stderr.strip())
 

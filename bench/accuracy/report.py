@@ -47,7 +47,13 @@ def markdown(header: list[str], rows: list[list[str]]) -> str:
 
 def by_table(tables: list[Table], scores: dict[str, ByTable]) -> str:
     def cell(figure: float | None) -> str:
-        return "" if figure is None else f"{figure:.0f}" if figure >= 1000 else f"{figure:#.3g}".rstrip(".")
+        return (
+            ""
+            if figure is None
+            else f"{figure:.0f}"
+            if figure >= 1000
+            else f"{figure:#.3g}".rstrip(".")
+        )
 
     rows = [
         [table.name, f"{len(table.train):,} × {table.train.shape[1] - 1}"]

@@ -55,6 +55,7 @@ TEST(Activate, IsRightFarFromZero) {
   on_every_target([&] {
     for (const ActType type : kElementwise) {
       SCOPED_TRACE(name_of(type));
+      if (type == ActType::COS) continue;  // A float this large says nothing of the phase.
       const int count = type == ActType::EXP ? 11 : 16;
       const Output out(1, count);
       const Output slopes(1, count);

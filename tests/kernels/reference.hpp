@@ -13,9 +13,9 @@
 namespace moonlet::test {
 
 inline constexpr ActType kElementwise[] = {
-    ActType::RELU, ActType::LEAKY_RELU, ActType::SIGMOID, ActType::TANH,
-    ActType::GELU, ActType::GELU_TANH,  ActType::SILU,    ActType::LINEAR,
-    ActType::ELU,  ActType::SOFTPLUS,   ActType::EXP};
+    ActType::RELU,      ActType::LEAKY_RELU, ActType::SIGMOID,  ActType::TANH, ActType::GELU,
+    ActType::GELU_TANH, ActType::SILU,       ActType::LINEAR,   ActType::ELU,  ActType::SOFTPLUS,
+    ActType::EXP,       ActType::COS,        ActType::SOFT_CLIP};
 
 inline double sigmoid(double x) { return 1 / (1 + std::exp(-x)); }
 inline double softplus(double x) { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); }
@@ -40,6 +40,10 @@ inline double activation(ActType type, double x) {
       return x > 0 ? x : std::expm1(x);
     case ActType::SOFTPLUS:
       return softplus(x);
+    case ActType::COS:
+      return std::cos(x);
+    case ActType::SOFT_CLIP:
+      return x / std::sqrt(1 + x * x / 9);
     case ActType::EXP:
       return std::exp(x);
     default:

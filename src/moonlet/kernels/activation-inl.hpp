@@ -45,6 +45,29 @@ struct Activated {
   Vec slope;
 };
 
+/// Within 2e-7 for |x| up to about 10,000; further out it is inexact, but stays bounded.
+MOONLET_INLINE Activated cosine(Vec x) {
+  const auto nearest = [](Vec value) MOONLET_LAMBDA {
+    return (value + splat(12582912.0f)) - splat(12582912.0f);
+  };
+  const Vec half_turns = nearest(x * splat(0.318309886f));
+  // π in two parts, the first short enough to multiply exactly.
+  Vec rest = mul_add(half_turns, splat(-9.67653590e-4f), mul_add(half_turns, splat(-3.140625f), x));
+  rest = at_most(at_least(rest, splat(-2)), splat(2));
+  const Vec turns = half_turns * splat(0.5f);
+  const Vec sign = select(turns == nearest(turns), splat(1), splat(-1));
+  const Vec square = rest * rest;
+  Vec even = splat(1.0f / 479001600);
+  for (const float term : {-1.0f / 3628800, 1.0f / 40320, -1.0f / 720, 1.0f / 24, -0.5f, 1.0f}) {
+    even = mul_add(even, square, splat(term));
+  }
+  Vec odd = splat(1.0f / 39916800);
+  for (const float term : {-1.0f / 362880, 1.0f / 5040, -1.0f / 120, 1.0f / 6, -1.0f}) {
+    odd = mul_add(odd, square, splat(term));
+  }
+  return {even * sign, odd * rest * sign};
+}
+
 template <ActType kType>
 MOONLET_INLINE Activated activated(Vec x) {
   const Vec zero = splat(0);
@@ -93,6 +116,12 @@ MOONLET_INLINE Activated activated(Vec x) {
   } else if constexpr (kType == ActType::EXP) {
     const Vec y = exponential(x).value();
     return {y, y};
+  } else if constexpr (kType == ActType::COS) {
+    return cosine(x);
+  } else if constexpr (kType == ActType::SOFT_CLIP) {
+    x = at_most(at_least(x, splat(-1e18f)), splat(1e18f));  // So that the square is finite.
+    const Vec shrink = one / square_root(mul_add(x * x, splat(1.0f / 9), one));
+    return {x * shrink, shrink * shrink * shrink};
   } else {
     static_assert(kType == ActType::LINEAR);
     return {x, one};

@@ -19,12 +19,14 @@ enum class ActType : uint8_t {
   ELU,
   SOFTPLUS,
   EXP,
+  COS,
+  SOFT_CLIP,  ///< x / sqrt(1 + (x / 3)²): nearly x for small values, and always within ±3.
 };
 
 /// The names in files and options, in the order of `ActType`.
-inline constexpr const char* kActivationNames[] = {"relu",    "leaky_relu", "sigmoid",   "tanh",
-                                                   "softmax", "gelu",       "gelu_tanh", "silu",
-                                                   "linear",  "elu",        "softplus",  "exp"};
+inline constexpr const char* kActivationNames[] = {
+    "relu", "leaky_relu", "sigmoid", "tanh",     "softmax", "gelu", "gelu_tanh",
+    "silu", "linear",     "elu",     "softplus", "exp",     "cos",  "soft_clip"};
 
 constexpr const char* name_of(ActType type) { return kActivationNames[static_cast<int>(type)]; }
 

@@ -3,12 +3,19 @@
 #include "moonlet/nn/description.hpp"
 
 #if !MOONLET_PORTABLE
+#include <algorithm>
+#include <limits>
 #include <span>
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/kernels/arithmetic.hpp"
 #include "moonlet/nn/activation_layer.hpp"
+#include "moonlet/nn/affine.hpp"
 #include "moonlet/nn/dense.hpp"
+#include "moonlet/nn/dropout.hpp"
+#include "moonlet/nn/embedding.hpp"
+#include "moonlet/nn/gather.hpp"
+#include "moonlet/nn/norm.hpp"
 #include "moonlet/nn/parallel.hpp"
 #include "moonlet/nn/residual.hpp"
 #include "moonlet/nn/sequential.hpp"
@@ -29,6 +36,19 @@ Enum named(std::span<const char* const> names, std::string_view name, const char
   fail("there is no %s \"%.40s\". Use one of: %s.", what, std::string(name).c_str(), known.c_str());
 }
 
+float float_attribute(const Description& from, const char* name) {
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  return static_cast<float>(std::clamp(from.number(name), -kLargest, kLargest));
+}
+
+int width_attribute(const Description& from, const char* name) {
+  const double width = from.number(name);
+  if (!(width >= 1 && width <= std::numeric_limits<int>::max())) {
+    fail("a %.40s layer cannot have %g %s.", from.kind.c_str(), width, name);
+  }
+  return static_cast<int>(width);
+}
+
 std::unique_ptr<Layer> build_structure(const Description& from, int depth) {
   if (depth > kMostDepth || from.children.size() > kMostChildren) {
     fail("a network may nest %d deep, with %zu layers in a container.", kMostDepth, kMostChildren);
@@ -44,6 +64,27 @@ std::unique_ptr<Layer> build_structure(const Description& from, int depth) {
   }
   if (from.kind == "activation") {
     return std::make_unique<ActivationLayer>(activation_named(from.text("function")));
+  }
+  if (from.kind == "dropout") return std::make_unique<Dropout>(float_attribute(from, "rate"));
+  if (from.kind == "affine") {
+    return std::make_unique<Affine>(from.tensor("scale").cols(), from.has_tensor("shift"));
+  }
+  if (from.kind == "layer_norm" || from.kind == "rms_norm") {
+    const auto form = from.kind == "rms_norm" ? LayerNorm::RMS : LayerNorm::STANDARD;
+    return std::make_unique<LayerNorm>(from.tensor("scale").cols(), form,
+                                       float_attribute(from, "epsilon"));
+  }
+  if (from.kind == "batch_norm") {
+    return std::make_unique<BatchNorm>(from.tensor("scale").cols(),
+                                       float_attribute(from, "epsilon"),
+                                       float_attribute(from, "momentum"));
+  }
+  if (from.kind == "gather") {
+    return std::make_unique<Gather>(width_attribute(from, "inputs"), from.integers("columns"));
+  }
+  if (from.kind == "category_embedding") {
+    return std::make_unique<CategoryEmbedding>(from.integers("categories"),
+                                               from.tensor("vectors").cols());
   }
   if (from.kind == "sequential") return with_children(std::make_unique<Sequential>());
   if (from.kind == "parallel") {

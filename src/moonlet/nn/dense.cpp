@@ -18,7 +18,8 @@ int positive(int features) {
 /// Whether the activation passes only about half of its input's variance.
 bool rectifies(ActType type) {
   return type != ActType::LINEAR && type != ActType::TANH && type != ActType::SIGMOID &&
-         type != ActType::SOFTMAX && type != ActType::EXP;
+         type != ActType::SOFTMAX && type != ActType::EXP && type != ActType::COS &&
+         type != ActType::SOFT_CLIP;
 }
 
 }  // namespace

@@ -1,0 +1,43 @@
+#include "moonlet/nn/dropout.hpp"
+
+#include <cstdio>
+
+#include "moonlet/base/error.hpp"
+#include "moonlet/kernels/arithmetic.hpp"
+#include "moonlet/kernels/dropout.hpp"
+
+namespace moonlet {
+
+Dropout::Dropout(float rate) : rate_(rate) {
+  if (!(rate >= 0 && rate < 1)) {
+    fail("Dropout: the rate is the share to drop, from 0 up to but not including 1");
+  }
+}
+
+void Dropout::forward(const ConstMatrix& in, const Matrix& out, Context& context) const {
+  if (context.training()) {
+    kernels::dropout(in, rate_, context.random(*this), context.first_row(), out);
+  } else {
+    kernels::copy(in, out);
+  }
+}
+
+void Dropout::backward(const ConstMatrix& /*in*/, const ConstMatrix& /*out*/,
+                       const ConstMatrix& grad_out, const Matrix& grad_in, Context& context) {
+  if (context.discards(grad_in)) return;
+  kernels::dropout(grad_out, rate_, context.random(*this), context.first_row(), grad_in);
+}
+
+void Dropout::print_detail(std::span<char> text) const {
+  std::snprintf(text.data(), text.size(), "%d%%", static_cast<int>(rate_ * 100 + 0.5f));
+}
+
+#if !MOONLET_PORTABLE
+Description Dropout::describe() const {
+  Description description = describe_structure();
+  description.attributes["rate"] = double{rate_};
+  return description;
+}
+#endif
+
+}  // namespace moonlet
