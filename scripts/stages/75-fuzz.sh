@@ -7,6 +7,6 @@ for seeds in tests/fuzz/seeds/*; do
   fuzzer=build/fuzz/tests/fuzz/${seeds##*/}_fuzzer
   rm -rf "$fuzzer-corpus"
   mkdir "$fuzzer-corpus"
-  "$fuzzer" -seed=1 "$fuzz_length" -max_len=1024 -timeout=20 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
+  "$fuzzer" -seed=1 -entropic=0 "$fuzz_length" -max_len=1024 -timeout=20 -verbosity=0 -print_funcs=0 -print_final_stats=1 \
     -artifact_prefix="$fuzzer-" "$fuzzer-corpus" "$seeds"
 done
