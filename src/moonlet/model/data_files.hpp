@@ -22,8 +22,7 @@ struct LoadedExamples {
   std::vector<std::string> notes = {};
 };
 
-/// Reads what `Model::fit` needs. It names the targets in `options` if they were left to the file,
-/// and takes out of `options.ignore` the columns that it did not read.
+/// Reads what `Model::fit` needs. It takes out of `options.ignore` the columns that it skipped.
 LoadedExamples read_examples(const DataFiles& files, FitOptions& options);
 
 /// Reads these columns, with these types: validation rows, or new rows for an existing model.

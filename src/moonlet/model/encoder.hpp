@@ -16,9 +16,6 @@
 
 namespace moonlet {
 
-/// Scaled values are clamped to ± this, so that no finite input makes an infinite one.
-inline constexpr double kScaledLimit = 1e6;
-
 /// How one column becomes features. Its raw value is a number, seconds since 1970, or a position in
 /// `categories`; NaN is a gap, and any other value of a category is one that training never saw.
 struct ColumnEncoding : ColumnSchema {
@@ -26,6 +23,7 @@ struct ColumnEncoding : ColumnSchema {
   // 2π x / period for each period (both 0 for a gap), then the gap's indicator if `marks_gaps`.
   double center = 0;
   double scale = 1;    ///< 0 for a constant.
+  double limit = 1e6;  ///< z is clamped to ± this, so that no finite input overflows the network.
   bool clips = false;  ///< Whether z becomes z / sqrt(1 + (z / 3)²).
   std::vector<double> periods = {};
 
@@ -50,8 +48,7 @@ struct ColumnEncoding : ColumnSchema {
   int extras() const;
 
   float scaled(double x) const {
-    const auto z =
-        static_cast<float>(std::clamp((x - center) * scale, -kScaledLimit, kScaledLimit));
+    const auto z = static_cast<float>(std::clamp((x - center) * scale, -limit, limit));
     return clips ? z / std::sqrt(1 + z * z * (1.0f / 9)) : z;
   }
 };

@@ -14,9 +14,10 @@ namespace moonlet {
 struct EncodingRules {
   enum Scaling : std::uint8_t {
     STANDARD,  ///< By mean and standard deviation, unless outliers would flatten the other values.
-    ROBUST,    ///< By median and quartiles, with the smooth clip.
+    ROBUST,    ///< By median and quartiles.
   };
   Scaling scaling = STANDARD;
+  bool clips = true;          ///< Whether values that are scaled by quartiles get the smooth clip.
   bool marks_gaps = true;     ///< An indicator for each number column that has gaps.
   int most_categories = 256;  ///< In a column. Rarer ones share a slot.
   int index_above = 0;        ///< If above 0, a column with more categories becomes an index.

@@ -36,6 +36,9 @@ struct Examples {
 struct FitContext {
   /// Rows that are scored and never learnt from. Without them, rows are held out.
   const Examples* validation = nullptr;
+  /// Or a way to read them, once it is known which columns they need.
+  std::function<Examples(const std::vector<ColumnSchema>& inputs, const Decoder&)> read_validation =
+      {};
   /// A model to go on training. Its columns, scaling, categories and classes stay.
   const Model* from = nullptr;
   /// Columns whose type the user gave, and which therefore stay even if they look like identifiers.
@@ -84,8 +87,10 @@ class Model {
   /// Finds the model's columns by name. `decoder().choose` turns a row into a label.
   Predictions predict(const Table& table, Surprises* surprises = nullptr, int threads = 0) const;
   /// The same in blocks of bounded size, in order, for results that need not all be in memory.
+  /// The table comes from a reader, or has passed `Table::validate`.
   using BlockCallback = std::function<void(std::size_t first_row, const Predictions&)>;
-  void predict_blocks(const Table& table, const BlockCallback& take, int threads = 0) const;
+  void predict_blocks(const Table& table, const BlockCallback& take, Surprises* surprises = nullptr,
+                      int threads = 0) const;
 
   /// Any number of rows of raw values (see `ColumnEncoding`). On one thread, nothing is allocated
   /// once the thread is warm.
@@ -97,6 +102,9 @@ class Model {
   /// For each row, [outputs][inputs] derivatives of the predictions by the raw values. Those by a
   /// category or a gap are 0.
   void jacobian(std::span<const double> raw, std::span<double> out) const;
+
+  /// The rows in `raw_size` raw values. Throws unless they are whole and the results fit exactly.
+  std::size_t rows_in(std::size_t raw_size, std::size_t out_size, std::size_t out_per_row) const;
 
  private:
   struct Parts {

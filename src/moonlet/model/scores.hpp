@@ -16,6 +16,9 @@ struct Metric {
   double spread = kUnknown;  ///< The standard deviation over the folds of a cross-validation.
 };
 
+/// The log loss of giving the truth this probability. It is capped, so that it stays finite.
+double log_loss(double probability);
+
 /// The value of the metric of this name, or NaN.
 double find_metric(const std::vector<Metric>& metrics, std::string_view name);
 

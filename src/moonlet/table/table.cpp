@@ -74,6 +74,10 @@ void RowOrigins::add(std::size_t row, std::string_view file, std::size_t line) {
   runs_.push_back({row, files_.size() - 1, line});
 }
 
+void RowOrigins::append(const RowOrigins& more, std::size_t first_row) {
+  for (const Run& run : more.runs_) add(first_row + run.row, more.files_[run.file], run.line);
+}
+
 std::string RowOrigins::where(std::size_t row) const {
   const auto after = std::upper_bound(runs_.begin(), runs_.end(), row,
                                       [](std::size_t r, const Run& run) { return r < run.row; });

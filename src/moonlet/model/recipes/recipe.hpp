@@ -4,6 +4,7 @@
 // presets, which only turn encoded rows into a network.
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -16,7 +17,6 @@
 #include "moonlet/model/scores.hpp"
 #include "moonlet/nn/dataset.hpp"
 #include "moonlet/nn/layer.hpp"
-#include "moonlet/train/optimizer.hpp"
 
 namespace moonlet {
 
@@ -50,6 +50,8 @@ struct Fold {
 /// Encoded rows and their targets.
 struct Problem {
   Task task = Task::CLASSIFY;
+  RecipePlan plan;
+  const Encoder* encoder = nullptr;  ///< Says which column each feature comes from.
   FeatureLayout layout;
   ConstMatrix inputs;  ///< Contiguous. The user's validation rows, if any, come last.
   int outputs = 0;
@@ -61,6 +63,8 @@ struct Problem {
 
   /// A single fold may hold no row out, if the table is too small for that: see `can_hold_out`.
   std::vector<Fold> folds;
+  /// Other folds under the same rule, for a repeated cross-validation. Repeat 0 is `folds`.
+  std::function<std::vector<Fold>(int repeat)> repeat_folds;
   /// The rows that may be learnt from: all but the user's validation rows.
   std::vector<std::uint32_t> learnable;
 
@@ -88,6 +92,8 @@ struct Recipe {
   /// Honours the options from `hidden` to `batch`, the seed, the threads and the monitor.
   Trained (*train)(const Problem&, const FitOptions&, Monitor&);
 };
+
+inline constexpr const char* kPresetHelp = "plain: one network of dense layers";
 
 /// The preset of this name, or the default one. Throws with the list of names.
 const Recipe& find_recipe(const std::optional<std::string>& name);

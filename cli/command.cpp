@@ -1,0 +1,54 @@
+#include "cli/command.hpp"
+
+namespace moonlet::cli {
+
+Argument text_option(std::string name, std::string value_name, std::string help, std::string& to) {
+  const auto take = [&to, name](const std::string& value) {
+    if (value.empty()) throw Error(name.substr(name.find(',') + 1) + " must not be empty");
+    to = value;
+  };
+  return {std::move(name), std::move(value_name), std::move(help), take};
+}
+
+Argument flag(std::string name, std::string help, bool& to) {
+  return {std::move(name), "", std::move(help), [&to](const std::string&) { to = true; }};
+}
+
+Argument model_argument(std::string& path) {
+  Argument argument = text_option("MODEL", "FILE", "A model that train wrote", path);
+  argument.required = true;
+  return argument;
+}
+
+Argument data_argument(DataFiles& files) {
+  return {.name = "DATA",
+          .value_name = "FILE",
+          .help = "CSV or TSV (gzipped too; - for standard input), .npy or IDX",
+          .take = [&files](const std::string& path) { files.paths.push_back(path); },
+          .repeats = true,
+          .required = true};
+}
+
+Argument labels_option(DataFiles& files) {
+  return text_option("--labels", "FILE", "The targets, where DATA is .npy or IDX", files.labels);
+}
+
+Argument json_flag(bool& to) { return flag("--json", "Write the results as JSON", to); }
+
+Argument threads_option(int& to) {
+  return {"--threads", "N", "At most this many threads (default: all cores)",
+          [&to](const std::string& value) {
+            FitOptions parsed;
+            set_option(parsed, "threads", value);
+            to = parsed.threads;
+          }};
+}
+
+std::vector<Argument> with_read_options(std::vector<Argument> arguments, ReadOptions& options) {
+  for (const auto& spec : read_option_specs()) {
+    arguments.push_back(table_option(spec, options, "Reading tables"));
+  }
+  return arguments;
+}
+
+}  // namespace moonlet::cli

@@ -1,0 +1,99 @@
+#include "cli/output.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <csignal>
+#include <cstdio>
+#include <system_error>
+
+#include "moonlet/base/error.hpp"
+#include "moonlet/table/text.hpp"
+
+namespace moonlet::cli {
+namespace {
+
+constexpr int kEndingSignals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+
+std::array<char, PATH_MAX> unfinished_file{};
+
+void remove_unfinished_file_and_end(int signal) {
+  unlink(unfinished_file.data());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+bool is_same_file(const std::string& output, const std::string& input) {
+  struct stat written {};
+  struct stat read {};
+  return stat(output.c_str(), &written) == 0 && S_ISREG(written.st_mode) &&
+         (input == "-" ? fstat(STDIN_FILENO, &read) : stat(input.c_str(), &read)) == 0 &&
+         written.st_dev == read.st_dev && written.st_ino == read.st_ino;
+}
+
+}  // namespace
+
+void print_result(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw Error("standard output cannot be written: " + std::generic_category().message(errno));
+  }
+}
+
+void print_progress(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+void print_note(std::string_view line) { print_progress(printable(line) + "\n"); }
+
+void print_notes(const std::vector<std::string>& lines) {
+  for (const std::string& line : lines) print_note(line);
+}
+
+std::string shell_word(const std::string& word) {
+  const auto is_safe = [](unsigned char letter) {
+    return std::isalnum(letter) || std::string_view("./_-+").find(letter) != std::string_view::npos;
+  };
+  if (std::all_of(word.begin(), word.end(), is_safe)) return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+OutputFile::OutputFile(const std::string& path, const std::vector<std::string>& inputs) {
+  const bool is_standard = path.empty() || path == "-";
+  for (const std::string& input : inputs) {
+    if (!is_same_file(is_standard ? "/dev/stdout" : path, input)) continue;
+    throw Error(printable(input == "-" ? path : input) +
+                " is an input, so it will not be overwritten. Name another file with -o.");
+  }
+  if (is_standard) return;
+  file_.emplace(path);
+  file_->temporary_path().copy(unfinished_file.data(), unfinished_file.size() - 1);
+  for (const int signal : kEndingSignals) {
+    // Under nohup, a signal that was ignored stays so.
+    if (std::signal(signal, remove_unfinished_file_and_end) == SIG_IGN)
+      std::signal(signal, SIG_IGN);
+  }
+  // A file-size limit then fails the write, which we report, and does not end the process.
+  std::signal(SIGXFSZ, SIG_IGN);
+}
+
+OutputFile::~OutputFile() {
+  file_.reset();
+  unfinished_file.fill(0);
+}
+
+bool OutputFile::is_terminal() const { return !file_ && isatty(STDOUT_FILENO) != 0; }
+
+void OutputFile::write(std::string_view bytes) {
+  if (file_) return file_->write(bytes);
+  print_result(bytes);
+}
+
+void OutputFile::commit() {
+  if (file_) file_->commit();
+}
+
+}  // namespace moonlet::cli

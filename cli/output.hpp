@@ -1,0 +1,40 @@
+#pragma once
+
+// Results go to standard output or a file; progress and notes go to standard error.
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "moonlet/model/atomic_file.hpp"
+
+namespace moonlet::cli {
+
+/// Throws if standard output cannot take it.
+void print_result(std::string_view text);
+/// Text of our own, as it is.
+void print_progress(std::string_view text);
+/// One line, which may hold users' text.
+void print_note(std::string_view line);
+void print_notes(const std::vector<std::string>& lines);
+
+/// `word` as a shell needs it, for commands that we suggest.
+std::string shell_word(const std::string& word);
+
+/// A file that a command writes, or standard output for "" and "-". Make it before the work: it
+/// throws if the path cannot be written or is one of `inputs`. A signal leaves nothing behind.
+class OutputFile {
+ public:
+  OutputFile(const std::string& path, const std::vector<std::string>& inputs);
+  ~OutputFile();
+
+  bool is_terminal() const;
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  std::optional<AtomicFile> file_;
+};
+
+}  // namespace moonlet::cli

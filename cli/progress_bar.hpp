@@ -1,0 +1,24 @@
+#pragma once
+
+#include "moonlet/model/monitor.hpp"
+
+namespace moonlet::cli {
+
+/// A line that redraws itself on a terminal, and is gone when this is. A log gets a line now and
+/// then.
+class ProgressBar {
+ public:
+  ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  void show(const Progress& progress);
+
+ private:
+  bool on_terminal_;
+  bool drawn_ = false;
+  std::chrono::steady_clock::time_point last_line_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace moonlet::cli

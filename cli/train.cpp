@@ -1,0 +1,165 @@
+#include <chrono>
+#include <filesystem>
+#include <utility>
+
+#include "cli/command.hpp"
+#include "cli/output.hpp"
+#include "cli/progress_bar.hpp"
+#include "moonlet/kernels/target.hpp"
+#include "moonlet/model/iris.hpp"
+#include "moonlet/model/number_text.hpp"
+#include "moonlet/model/summary.hpp"
+
+namespace moonlet::cli {
+namespace {
+
+constexpr std::size_t kMostColumnLines = 30;
+
+class Train final : public Command {
+ public:
+  const char* name() const override { return "train"; }
+  const char* purpose() const override { return "Learn a model from a table"; }
+
+  std::vector<Argument> arguments() override {
+    std::vector<Argument> list{
+        data_argument(data_),
+        text_option("-o,--output", "MODEL", "Where to save it (default: DATA's name with .moonlet)",
+                    output_),
+        labels_option(data_),
+        text_option("--valid", "DATA", "Rows to score on, in place of held-out ones", valid_),
+        text_option("--valid-labels", "FILE", "Their targets, for .npy or IDX", valid_labels_),
+        text_option("--from", "MODEL", "Go on training this model", from_path_),
+        json_flag(json_)};
+    list.front().required = false;
+    list.front().help += "; without it, the built-in Iris table";
+    for (const auto& spec : fit_option_specs())
+      list.push_back(table_option(spec, options_, "Training"));
+    return with_read_options(std::move(list), data_.options);
+  }
+
+  void run() override {
+    const auto start = std::chrono::steady_clock::now();
+    check_usage();
+    data_.options.threads = options_.threads;
+    if (output_.empty()) output_ = default_output();
+    std::vector<std::string> inputs = data_.paths;
+    inputs.insert(inputs.end(), {data_.labels, valid_, valid_labels_, from_path_});
+    OutputFile file(output_, inputs);
+
+    if (!from_path_.empty()) from_ = Model::load(from_path_);
+    LoadedExamples loaded = read_training_rows();
+    const auto elapsed = [&] {
+      return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    };
+    const Model model = fit(std::move(loaded));
+    file.write(model.to_bytes());
+    file.commit();
+
+    const double seconds = elapsed();
+    print_progress("Trained in " + rounded_text(seconds, 2) + " s on " + simd_target() +
+                   ", preset " + printable(model.record().preset + ": " + model.record().method) +
+                   ".\n");
+    if (json_) {
+      print_result(
+          summary_json(model, {{"model", output_}, {"simd", simd_target()}, {"seconds", seconds}}));
+    } else {
+      print_result("\n" + held_out_text(model));
+      print_progress("\n");
+    }
+    print_note("Saved " + output_ + ". Next: " + next_command());
+  }
+
+ private:
+  void check_usage() const {
+    if (!valid_.empty() && options_.split) throw UsageError("give --valid or --split, not both");
+    if (valid_.empty() && !valid_labels_.empty()) throw UsageError("--valid-labels needs --valid");
+    if (data_.paths.empty() && !data_.labels.empty()) throw UsageError("--labels needs DATA");
+    if (output_ == "-") throw UsageError("a model goes to a file, not to standard output");
+  }
+
+  std::string default_output() const {
+    if (data_.paths.empty()) return "iris.moonlet";
+    if (data_.paths.front() == "-") return "model.moonlet";
+    std::filesystem::path name = std::filesystem::path(data_.paths.front()).filename();
+    if (fold_text(name.extension().string()) == ".gz") name = name.stem();
+    return name.stem().string() + ".moonlet";
+  }
+
+  std::string next_command() const {
+    if (data_.paths.empty()) return "moonlet train YOUR_TABLE.csv --target COLUMN";
+    const std::string& data = valid_.empty() ? data_.paths.front() : valid_;
+    return "moonlet predict " + shell_word(output_) + " " + shell_word(data);
+  }
+
+  /// Adds the columns of weights, groups or times that are not inputs.
+  std::vector<ColumnSchema> with_role_columns(std::vector<ColumnSchema> targets,
+                                              const std::vector<ColumnSchema>& inputs) const {
+    const auto add = [&](const std::string& name, ColumnType type) {
+      if (std::ranges::count(inputs, name, &ColumnSchema::name) == 0)
+        targets.push_back({name, type, {}});
+    };
+    if (options_.weight) add(*options_.weight, ColumnType::NUMBER);
+    if (options_.split && options_.split->kind != SplitRule::RANDOM) {
+      add(options_.split->column,
+          options_.split->kind == SplitRule::GROUP ? ColumnType::CATEGORY : ColumnType::DATE);
+    }
+    return targets;
+  }
+
+  LoadedExamples read_as(const DataFiles& files, const std::vector<ColumnSchema>& inputs,
+                         const Decoder& decoder) const {
+    return read_examples_as(files, inputs, with_role_columns(decoder.targets, inputs));
+  }
+
+  LoadedExamples read_training_rows() {
+    if (data_.paths.empty()) {
+      return {iris_table(), {"This is the built-in Iris table (E. Anderson; R. A. Fisher, 1936)."}};
+    }
+    return from_ ? read_as(data_, from_->encoder().schema(), from_->decoder())
+                 : read_examples(data_, options_);
+  }
+
+  Model fit(LoadedExamples loaded) {
+    FitContext context{.from = from_ ? &*from_ : nullptr};
+    for (const TypeOverride& type : data_.options.types)
+      context.typed_columns.push_back(type.column);
+    if (!valid_.empty()) {
+      context.read_validation = [&](const std::vector<ColumnSchema>& inputs,
+                                    const Decoder& decoder) {
+        DataFiles files{{valid_}, valid_labels_, data_.options};
+        files.options.types.clear();
+        LoadedExamples rows = read_as(files, inputs, decoder);
+        for (const std::string& note : rows.notes) loaded.notes.push_back(note);
+        return std::move(rows.examples);
+      };
+    }
+    context.on_start = [&](const Encoder& encoder, const Decoder& decoder,
+                           const TrainingRecord& record) {
+      print_progress(task_text(encoder, decoder, record) +
+                     columns_text(encoder, record, kMostColumnLines));
+      print_notes(std::exchange(loaded.notes, {}));
+      print_notes(record.notes);
+    };
+    ProgressBar bar;
+    context.on_progress = [&bar](const Progress& progress) {
+      bar.show(progress);
+      return true;
+    };
+    return Model::fit(std::move(loaded.examples), options_, context);
+  }
+
+  DataFiles data_;
+  FitOptions options_;
+  std::string output_;
+  std::string valid_;
+  std::string valid_labels_;
+  std::string from_path_;
+  std::optional<Model> from_;
+  bool json_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> train_command() { return std::make_unique<Train>(); }
+
+}  // namespace moonlet::cli

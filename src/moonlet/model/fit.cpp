@@ -1,0 +1,421 @@
+// `Model::fit`: everything around a recipe, from the raw table to the scored and calibrated model.
+
+#include <numeric>
+
+#include "moonlet/model/column_names.hpp"
+#include "moonlet/model/give_away.hpp"
+#include "moonlet/model/held_out.hpp"
+#include "moonlet/model/memory_limit.hpp"
+#include "moonlet/model/model.hpp"
+#include "moonlet/model/number_text.hpp"
+#include "moonlet/model/splits.hpp"
+#include "moonlet/table/screening.hpp"
+
+namespace moonlet {
+namespace {
+
+using Rows = std::vector<std::uint32_t>;
+
+/// Calls `visit(table, first_row)` on the inputs: the table itself, or an array piece by piece.
+template <class Visit>
+void for_each_piece(const Examples& examples, const Visit& visit) {
+  if (!examples.array) return visit(examples.table, std::size_t{0});
+  const DenseArray& array = *examples.array;
+  const std::size_t piece = std::max<std::size_t>(256, (1 << 18) / array.columns());
+  for (std::size_t first = 0; first < array.rows(); first += piece) {
+    visit(array.to_table(first, std::min(piece, array.rows() - first)), first);
+  }
+}
+
+void check_shape(const Examples& examples) {
+  examples.table.validate();
+  if (examples.table.rows() == 0) throw Error("there are no rows to learn from");
+  if (examples.table.rows() > std::numeric_limits<int>::max() / 2) {
+    throw Error("a table in memory can have at most a billion rows");
+  }
+  if (!examples.array) return;
+  if (examples.array->rows() != examples.table.rows()) {
+    throw Error("the inputs have " + count_of(examples.array->rows(), "row") +
+                ", but the labels have " + std::to_string(examples.table.rows()));
+  }
+  if (examples.array->columns() == 0) throw Error("the inputs have no columns");
+}
+
+/// Options that were set as fields have not been through the option table's checks.
+void check_options(const FitOptions& options) {
+  FitOptions checked;
+  for (const auto& [name, value] : given_options(options)) set_option(checked, name, value);
+  set_option(checked, "threads", std::to_string(options.threads));
+}
+
+class Fitting {
+ public:
+  Fitting(Examples examples, const FitOptions& options, const FitContext& context)
+      : examples_(std::move(examples)),
+        table_(examples_.table),
+        options_(options),
+        context_(context),
+        from_(context.from),
+        monitor_(context.on_progress, options.time_limit) {}
+
+  Model run() {
+    check_shape(examples_);
+    check_combinations();
+    assign_roles();
+    choose_split();
+    read_targets();
+    choose_inputs();
+    plan_folds();
+    learn_scaling();
+    encode();
+    if (context_.on_start) context_.on_start(encoder_, decoder_, record_);
+    table_ = {};
+    return train();
+  }
+
+ private:
+  void note(std::string line) { record_.notes.push_back(std::move(line)); }
+
+  void leave_out(std::size_t column, std::string why) {
+    is_input_[column] = false;
+    record_.left_out.push_back({table_.columns[column].name, std::move(why)});
+  }
+
+  std::vector<std::size_t> input_columns() const {
+    std::vector<std::size_t> columns;
+    for (std::size_t i = 0; i < is_input_.size(); ++i) {
+      if (is_input_[i]) columns.push_back(i);
+    }
+    return columns;
+  }
+
+  std::vector<ColumnSchema> input_schema() const {
+    if (from_) return from_->encoder().schema();
+    if (examples_.array) {
+      return Encoder::of_numbers(Encoder::default_names(examples_.array->columns())).schema();
+    }
+    std::vector<ColumnSchema> schema;
+    for (const std::size_t i : input_columns()) schema.push_back(table_.columns[i]);
+    return schema;
+  }
+
+  bool has_validation() const { return context_.validation || context_.read_validation; }
+  const Examples& validation_rows() const {
+    return read_validation_ ? *read_validation_ : *context_.validation;
+  }
+
+  void check_combinations() const {
+    check_options(options_);
+    if (has_validation() && options_.split) throw Error("give --valid or --split, not both");
+    if (!from_) return;
+    for (const auto& [name, value] : given_options(options_)) {
+      for (const char* fixed : {"preset", "hidden", "activation", "loss", "log-target", "ignore"}) {
+        if (name == fixed)
+          throw Error("--" + name + " cannot change a model that is given by --from");
+      }
+    }
+    if (options_.task && *options_.task != from_->decoder().task) {
+      throw Error("--task cannot change a model that is given by --from");
+    }
+  }
+
+  void assign_roles() {
+    const NameIndex names(table_.names());
+    is_input_.assign(table_.columns.size(), !examples_.array);
+    targets_ = pick_columns(names, options_.targets);
+    if (from_) {
+      std::vector<std::size_t> own;
+      for (const auto& target : from_->decoder().targets) own.push_back(names.require(target.name));
+      if (!targets_.empty() && targets_ != own) {
+        throw Error("--target cannot change a model that is given by --from");
+      }
+      targets_ = own;
+    }
+    std::vector<bool> is_taken(table_.columns.size());
+    for (const std::size_t i : pick_columns(names, options_.ignore)) is_taken[i] = true;
+    if (options_.weight) is_taken[names.require(*options_.weight)] = true;
+    if (options_.split && options_.split->kind == SplitRule::GROUP) {
+      is_taken[names.require(options_.split->column)] = true;
+    }
+    if (targets_.empty()) {
+      for (std::size_t i = 0; i < is_taken.size(); ++i) {
+        if (is_taken[i]) continue;
+        if (!examples_.array) targets_.clear();
+        targets_.push_back(i);
+      }
+    }
+    if (targets_.empty()) throw Error("every column is left out, so there is no target");
+    for (const std::size_t i : targets_) {
+      if (is_taken[i]) {
+        throw Error("column " + in_quotes(table_.columns[i].name) +
+                    " cannot be the target and also be ignored, a weight or a group");
+      }
+      is_input_[i] = false;
+    }
+    for (std::size_t i = 0; i < is_taken.size(); ++i) is_input_[i] = is_input_[i] && !is_taken[i];
+
+    const std::size_t skipped = table_.drop_rows_with_gaps(targets_);
+    if (skipped > 0 && examples_.array) throw Error(count_of(skipped, "label") + " missing");
+    if (table_.rows() == 0) throw Error("no row has a value for the target");
+    if (skipped > 0) note("Skipped " + count_of(skipped, "row") + " with no target.");
+    record_.rows = table_.rows();
+  }
+
+  void choose_split() {
+    if (has_validation()) return;
+    split_ = options_.split ? *options_.split : detect_split(table_, input_columns());
+    if (options_.split || split_.kind == SplitRule::RANDOM) return;
+    if (split_.kind == SplitRule::TIME) {
+      note("The rows run in the order of " + in_quotes(split_.column) +
+           ", so the latest are held out. --split random overrides that.");
+      return;
+    }
+    note(in_quotes(split_.column) +
+         " looks like an id that repeats, so whole groups are held out. --split random overrides "
+         "that.");
+    if (!from_) leave_out(table_.index_of(split_.column), "it names the groups");
+  }
+
+  void read_targets() {
+    decoder_ = from_ ? from_->decoder() : choose_decoder(table_, targets_, options_);
+    truth_ = read_truth(decoder_, table_, options_.weight);
+    check_learnable(decoder_, truth_, table_);
+    for (std::size_t row = 0; row < truth_.labels.size(); ++row) {
+      if (truth_.labels[row] >= 0) continue;
+      throw Error(table_.where(row) +
+                  ": this row's class is not one of the model's. --from keeps " +
+                  "a model's classes, so train afresh to add one.");
+    }
+    learnable_.resize(truth_.rows);
+    std::iota(learnable_.begin(), learnable_.end(), 0);
+    if (!from_ && decoder_.classes.size() == 2) {
+      const std::vector<double> shares = mean_truth(truth_, learnable_);
+      if (shares[0] < kRareShare / 2) decoder_.positive = 0;
+    }
+    apply_decision_options(options_, decoder_);
+  }
+
+  void choose_inputs() {
+    if (from_ || examples_.array) return;
+    std::vector<std::size_t> exempt;
+    const NameIndex typed(context_.typed_columns);
+    for (std::size_t i = 0; i < is_input_.size(); ++i) {
+      if (!is_input_[i] || typed.find(table_.columns[i].name) >= 0) exempt.push_back(i);
+    }
+    for (const UselessColumn& useless : find_useless_columns(table_, exempt)) {
+      leave_out(useless.index, useless.why);
+    }
+    if (input_columns().empty()) {
+      std::string message = "there is no column to learn from, beside the target";
+      for (const auto& [column, why] : record_.left_out) {
+        if (message.size() < 200) message += "; " + in_quotes(column) + " is " + why;
+      }
+      throw Error(message);
+    }
+    const auto found = find_give_aways(table_, input_columns(), truth_, options_.threads);
+    if (found.empty()) return;
+    note(in_quotes(table_.columns[found[0]].name) + " alone all but gives the target away" +
+         (found.size() > 1 ? " (as can " + count_of(found.size() - 1, "other column") + ")" : "") +
+         ". If it will not be known when you predict, leave it out with --ignore.");
+  }
+
+  TableFacts facts() const {
+    TableFacts facts{.task = decoder_.task, .rows = truth_.rows, .outputs = decoder_.width()};
+    for (const ColumnSchema& column : input_schema()) {
+      ++(column.type == ColumnType::CATEGORY ? facts.category_columns : facts.number_columns);
+    }
+    facts.holds_out_latest = split_.kind == SplitRule::TIME;
+    facts.has_one_fold = facts.holds_out_latest || has_validation();
+    return facts;
+  }
+
+  void plan_folds() {
+    const Recipe& recipe = find_recipe(options_.preset);
+    record_.preset = from_ ? from_->record().preset : recipe.name;
+    record_.options = given_options(options_);
+    plan_ = (from_ ? plan_continuation : recipe.plan)(facts(), options_);
+    if (!has_validation()) {
+      splitter_.emplace(split_, table_, truth_, decoder_.task);
+      folds_ = make_folds(0);
+      return;
+    }
+    if (!context_.validation) read_validation_ = context_.read_validation(input_schema(), decoder_);
+    const Examples& validation = validation_rows();
+    check_shape(validation);
+    const Truth more = read_truth(decoder_, validation.table, options_.weight);
+    check_learnable(decoder_, more, validation.table);
+    folds_ = {{learnable_, {}}};
+    for (std::size_t row = 0; row < more.rows; ++row) {
+      if (more.has_gap(row) || (!more.labels.empty() && more.labels[row] < 0)) continue;
+      folds_[0].held_out.push_back(static_cast<std::uint32_t>(truth_.rows + row));
+    }
+    if (folds_[0].held_out.empty()) throw Error("no validation row has a target that training has");
+    if (const std::size_t unused = more.rows - folds_[0].held_out.size(); unused > 0) {
+      note("The score leaves out " + count_of(unused, "validation row") +
+           " with no target, or with a class that training lacks.");
+    }
+    truth_.append(more);
+    for (std::int32_t& label : truth_.labels) label = std::max(label, 0);
+  }
+
+  std::vector<Fold> make_folds(int repeat) const {
+    if (!splitter_) return folds_;
+    constexpr std::uint32_t kSplitStream = 0x5711;
+    return splitter_->folds(plan_.folds, plan_.held_out_share,
+                            Random(options_.seed).stream(kSplitStream + repeat));
+  }
+
+  /// From the rows that the saved network learns from, and no others.
+  void learn_scaling() {
+    const Rows& rows = plan_.learns_from_every_row ? learnable_ : folds_[0].train;
+    decoder_.baseline = mean_truth(truth_, rows);
+    if (options_.balance_classes) {
+      decoder_.class_weights.clear();
+      for (const double share : decoder_.baseline) {
+        decoder_.class_weights.push_back(share > 0 ? 1 / (share * decoder_.width()) : 1);
+      }
+    }
+    if (from_) {
+      encoder_ = from_->encoder();
+      return;
+    }
+    if (decoder_.task == Task::REGRESS) learn_target_scaling(truth_, rows, decoder_);
+
+    std::vector<std::size_t> columns = input_columns();
+    if (examples_.array) {
+      columns.resize(examples_.array->columns());
+      std::iota(columns.begin(), columns.end(), 0);
+    }
+    EncoderLearner learner(plan_.encoding, std::move(columns), rows.size(), options_.threads);
+    auto next = rows.begin();
+    for_each_piece(examples_, [&](const Table& piece, std::size_t first) {
+      Rows within;
+      for (; next != rows.end() && *next < first + piece.rows(); ++next) {
+        within.push_back(static_cast<std::uint32_t>(*next - first));
+      }
+      learner.add(piece, within);
+    });
+    encoder_ = learner.finish();
+  }
+
+  void encode() {
+    const int width = encoder_.width();
+    require_memory(static_cast<double>(truth_.rows) * width * sizeof(float),
+                   count_of(truth_.rows, "row") + " of " + count_of(width, "feature"),
+                   "Use fewer rows, or leave columns out with --ignore.");
+    features_ = std::make_unique_for_overwrite<float[]>(truth_.rows * width);
+    Surprises surprises;
+    const auto encode_from = [&](const Examples& examples, std::size_t start, bool is_new) {
+      if (examples.array && examples.array->columns() != encoder_.columns().size()) {
+        throw Error("the array has " + count_of(examples.array->columns(), "column") +
+                    ", but the model takes " + std::to_string(encoder_.columns().size()));
+      }
+      for_each_piece(examples, [&](const Table& piece, std::size_t first) {
+        const TableEncoder matched(encoder_, piece);
+        const Matrix out(&features_[(start + first) * width], static_cast<int>(piece.rows()),
+                         width);
+        matched.encode(0, out, options_.threads);
+        if (is_new && !examples.array) matched.count_surprises(surprises);
+      });
+    };
+    encode_from(examples_, 0, from_ != nullptr);
+    if (has_validation()) encode_from(validation_rows(), learnable_.size(), true);
+    for (std::string& line : surprises.notes()) note(std::move(line));
+  }
+
+  std::vector<float> training_weights() const {
+    std::vector<float> weights;
+    if (truth_.weights.empty() && decoder_.class_weights.empty()) return weights;
+    const double largest = truth_.weights.empty() ? 1 : std::ranges::max(truth_.weights);
+    for (std::size_t row = 0; row < truth_.rows; ++row) {
+      const double of_class =
+          decoder_.class_weights.empty() ? 1 : decoder_.class_weights[truth_.labels[row]];
+      weights.push_back(static_cast<float>(truth_.weight(row) / largest * of_class));
+    }
+    return weights;
+  }
+
+  std::string scored_rows_text(const FoldOutputs& outputs) const {
+    const std::size_t rows = record_.scores.rows;
+    if (rows == 0) return "";
+    if (has_validation()) return count_of(rows, "validation row");
+    const std::string column = in_quotes(split_.column);
+    if (split_.kind == SplitRule::TIME)
+      return "the latest " + count_of(rows, "row") + " by " + column;
+    const std::string how = split_.kind == SplitRule::GROUP ? ", in whole groups of " + column : "";
+    const std::size_t used = outputs.size() - std::ranges::count(outputs, std::vector<float>());
+    if (used == 1) return count_of(rows, "held-out row") + how;
+    return count_of(rows, "row") + ", each held out in one of " + count_of(used, "fold") + how;
+  }
+
+  Model train() {
+    const std::vector<float> values = training_values(decoder_, truth_);
+    const std::vector<float> weights = training_weights();
+    const Problem problem{
+        .task = decoder_.task,
+        .plan = plan_,
+        .encoder = &encoder_,
+        .layout = encoder_.layout(),
+        .inputs = ConstMatrix(features_.get(), static_cast<int>(truth_.rows), encoder_.width()),
+        .outputs = decoder_.width(),
+        .labels = truth_.labels,
+        .values = values,
+        .weights = weights,
+        .loss = decoder_.loss,
+        .folds = folds_,
+        .repeat_folds = [this](int repeat) { return make_folds(repeat); },
+        .learnable = learnable_};
+
+    // It comes first, so that it counts against a time limit.
+    FoldOutputs linear = linear_outputs(problem, options_);
+    Trained trained = from_ ? continue_training(from_->network(), problem, options_, monitor_)
+                            : find_recipe(options_.preset).train(problem, options_, monitor_);
+
+    HeldOutResult result = assess(decoder_, truth_, folds_, trained.held_out_outputs);
+    for (std::size_t k = 0; k < linear.size(); ++k) {
+      if (k >= trained.held_out_outputs.size() || trained.held_out_outputs[k].empty())
+        linear[k] = {};
+    }
+    if (!linear.empty()) record_.linear = assess(decoder_, truth_, folds_, linear).scores.metrics;
+    record_.scores = std::move(result.scores);
+    record_.scores.confusion.clear();
+    record_.baseline = std::move(result.baseline);
+    record_.scored_on = scored_rows_text(trained.held_out_outputs);
+    if (from_ && !record_.scored_on.empty()) {
+      record_.scored_on += " (a fair score only if the earlier model never saw them)";
+    }
+    record_.curve = std::move(trained.curve);
+    record_.method = std::move(trained.method);
+    return {encoder_, std::move(trained.network), std::move(result.decoder), std::move(record_)};
+  }
+
+  Examples examples_;
+  Table& table_;
+  const FitOptions& options_;
+  const FitContext& context_;
+  const Model* from_;
+  Monitor monitor_;
+  std::optional<Examples> read_validation_;
+
+  std::vector<std::size_t> targets_;
+  std::vector<bool> is_input_;
+  SplitRule split_;
+  Truth truth_;
+  Rows learnable_;
+  RecipePlan plan_;
+  std::optional<Splitter> splitter_;
+  std::vector<Fold> folds_;
+  std::unique_ptr<float[]> features_;
+
+  Encoder encoder_;
+  Decoder decoder_;
+  TrainingRecord record_;
+};
+
+}  // namespace
+
+Model Model::fit(Examples examples, const FitOptions& options, const FitContext& context) {
+  return Fitting(std::move(examples), options, context).run();
+}
+
+}  // namespace moonlet

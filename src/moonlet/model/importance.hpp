@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "moonlet/model/evaluator.hpp"
+#include "moonlet/model/targets.hpp"
+
+namespace moonlet {
+
+/// "log_loss", or "relative_mse": the squared error as a share of the target's variance.
+const char* importance_metric(Task task);
+
+/// How much worse the model gets when one column's values are dealt to other rows. `features` are
+/// encoded rows in random order, and `truth` has their targets.
+std::vector<Importance> permutation_importance(const Model& model, const ConstMatrix& features,
+                                               const Truth& truth, int threads);
+
+}  // namespace moonlet

@@ -1,0 +1,418 @@
+// The model file: safetensors, with the columns, layers and labels as JSON in its metadata.
+// docs/model-format.md specifies it.
+
+#include <zlib.h>
+
+#include <bit>
+#include <cstdio>
+#include <cstring>
+#include <deque>
+#include <nlohmann/json.hpp>
+#include <system_error>
+
+#include "moonlet/model/atomic_file.hpp"
+#include "moonlet/model/memory_limit.hpp"
+#include "moonlet/model/model.hpp"
+
+namespace moonlet {
+namespace {
+
+using nlohmann::json;
+
+static_assert(std::endian::native == std::endian::little, "safetensors is little-endian");
+
+constexpr int kFormatVersion = 1;
+constexpr std::size_t kLengthBytes = 8;
+constexpr std::uint64_t kMostHeaderBytes = 100'000'000;
+constexpr int kDeepestLayer = 64;
+constexpr std::string_view kChecksumKey = R"("checksum":")";
+constexpr std::string_view kBlankChecksum = "00000000";
+constexpr const char* kColumnTypeNames[] = {"number", "date", "category"};
+
+/// Writes the fields that a `fields` function lists.
+class Writer {
+ public:
+  template <class Value>
+  void operator()(const char* key, const Value& value) {
+    object_[key] = write(value);
+  }
+  /// A field that is left out when it has its usual value, which keeps wide models small.
+  template <class Value>
+  void operator()(const char* key, const Value& value, const std::type_identity_t<Value>& usual) {
+    if (!(value == usual)) (*this)(key, value);
+  }
+  template <class Enum>
+  void named(const char* key, Enum value, std::span<const char* const> names) {
+    object_[key] = names[static_cast<int>(value)];
+  }
+
+  template <class Value>
+  static json write(const Value& value) {
+    if constexpr (std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>) {
+      return value;
+    } else if constexpr (requires { value.has_value(); }) {
+      return write(*value);
+    } else if constexpr (requires { value.begin(); }) {
+      json list = json::array();
+      for (const auto& item : value) list.push_back(write(item));
+      return list;
+    } else {
+      Writer writer;
+      fields(writer, const_cast<Value&>(value));
+      return std::move(writer.object_);
+    }
+  }
+
+ private:
+  json object_ = json::object();
+};
+
+/// Reads the same lists.
+class Reader {
+ public:
+  explicit Reader(const json& object) : object_(object) {}
+
+  template <class Value>
+  void operator()(const char* key, Value& value) const {
+    read(object_.at(key), value);
+  }
+  template <class Value>
+  void operator()(const char* key, Value& value, const std::type_identity_t<Value>& usual) const {
+    value = usual;
+    if (object_.contains(key)) (*this)(key, value);
+  }
+  template <class Enum>
+  void named(const char* key, Enum& value, std::span<const char* const> names) const {
+    const auto name = object_.at(key).get<std::string>();
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) throw Error("it has an unknown " + (key + (" " + in_quotes(name))));
+    value = static_cast<Enum>(found - names.begin());
+  }
+
+  template <class Value>
+  static void read(const json& source, Value& value) {
+    if constexpr (std::is_floating_point_v<Value>) {
+      value = static_cast<Value>(source.is_null() ? kUnknown : source.get<double>());
+    } else if constexpr (std::is_same_v<Value, bool> || std::is_same_v<Value, std::string>) {
+      source.get_to(value);
+    } else if constexpr (std::is_integral_v<Value>) {
+      if (!source.is_number_integer()) throw Error("it has a count that is not a whole number");
+      source.get_to(value);
+    } else if constexpr (requires { value.has_value(); }) {
+      read(source, value.emplace());
+    } else if constexpr (requires { value.begin(); }) {
+      for (const json& item : source.get_ref<const json::array_t&>())
+        read(item, value.emplace_back());
+    } else {
+      Reader reader(source);
+      fields(reader, value);
+    }
+  }
+
+ private:
+  const json& object_;
+};
+
+// Each field of the format is listed once, for both directions.
+
+void fields(auto& field, LossOptions& loss) {
+  field.named("type", loss.type, kLossNames);
+  field("quantile", loss.quantile, 0.5f);
+  field("huber_delta", loss.huber_delta, 1.0f);
+}
+
+void fields(auto& field, ColumnSchema& column) {
+  field("name", column.name);
+  field.named("type", column.type, kColumnTypeNames);
+  std::string decimal(column.notation.decimal != 0, column.notation.decimal);
+  field("decimal", decimal, "");
+  // The writer must not store: other threads may be using the model.
+  if (decimal[0] != column.notation.decimal) column.notation.decimal = decimal[0];
+  field("unit", column.notation.unit, "");
+  field("date_format", column.notation.date_format, "");
+  field("missing", column.notation.missing, {});
+}
+
+void fields(auto& field, ColumnEncoding& column) {
+  fields(field, static_cast<ColumnSchema&>(column));
+  field("center", column.center, 0);
+  field("scale", column.scale, 1);
+  field("limit", column.limit, 1e6);
+  field("clips", column.clips, false);
+  field("periods", column.periods, {});
+  field("categories", column.categories, {});
+  field("pools_rare", column.pools_rare, false);
+  field("as_index", column.as_index, false);
+  field("marks_gaps", column.marks_gaps, false);
+  field("lowest", column.lowest, -HUGE_VAL);
+  field("highest", column.highest, HUGE_VAL);
+  field("gaps", column.gaps, 0);
+}
+
+void fields(auto& field, Decoder& decoder) {
+  field.named("task", decoder.task, kTaskNames);
+  field("targets", decoder.targets);
+  field("classes", decoder.classes, {});
+  field.named("link", decoder.link, kLinkNames);
+  field("scales", decoder.scales);
+  field("offsets", decoder.offsets);
+  field("shift", decoder.shift, 0);
+  field("positive", decoder.positive, -1);
+  field("threshold", decoder.threshold, std::nullopt);
+  field("class_weights", decoder.class_weights, {});
+  field("loss", decoder.loss);
+  field("error_sizes", decoder.error_sizes, {});
+  field("baseline", decoder.baseline, {});
+}
+
+void fields(auto& field, Metric& metric) {
+  field("name", metric.name);
+  field("value", metric.value);
+  field("spread", metric.spread);
+}
+
+void fields(auto& field, PartScores& part) {
+  field("name", part.name);
+  field("rows", part.rows);
+  field("metrics", part.metrics);
+}
+
+void fields(auto& field, CurvePoint& point) {
+  field("epoch", point.epoch);
+  field("loss", point.loss);
+  field("held_out_loss", point.held_out_loss);
+}
+
+void fields(auto& field, TrainingRecord::LeftOut& left_out) {
+  field("column", left_out.column);
+  field("why", left_out.why);
+}
+
+void fields(auto& field, TrainingRecord& record) {
+  field("preset", record.preset);
+  field("method", record.method);
+  field("options", record.options);
+  field("rows", record.rows);
+  field("scored_on", record.scored_on);
+  field("scored_rows", record.scores.rows);
+  field("scores", record.scores.metrics);
+  field("parts", record.scores.parts);
+  field("baseline", record.baseline);
+  field("linear", record.linear);
+  field("curve", record.curve);
+  field("left_out", record.left_out);
+  field("notes", record.notes);
+}
+
+void fields(auto& field, OptionValues::value_type& option) {
+  field("name", option.first);
+  field("value", option.second);
+}
+
+/// Adds the layer's tensors to `header` and `data`, and returns the rest of it.
+json write_layer(const Description& layer, const std::string& path, json& header,
+                 std::string& data) {
+  json object{{"kind", layer.kind}};
+  for (const auto& [name, attribute] : layer.attributes) {
+    object["attributes"][name] = std::visit([](const auto& v) { return json(v); }, attribute);
+  }
+  for (const auto& [name, values] : layer.tensors) {
+    const std::size_t start = data.size();
+    for (int row = 0; row < values.rows(); ++row) {
+      data.append(reinterpret_cast<const char*>(values.row(row)), values.cols() * sizeof(float));
+    }
+    header[path + name] = {{"dtype", "F32"},
+                           {"shape", {values.rows(), values.cols()}},
+                           {"data_offsets", {start, data.size()}}};
+    object["tensors"].push_back(name);
+  }
+  for (std::size_t i = 0; i < layer.children.size(); ++i) {
+    object["children"].push_back(
+        write_layer(layer.children[i], path + std::to_string(i) + ".", header, data));
+  }
+  return object;
+}
+
+class LayerReader {
+ public:
+  LayerReader(const json& header, std::string_view data) : header_(header), data_(data) {}
+
+  /// The description points into this reader.
+  Description read(const json& object, const std::string& path, int depth = 0) {
+    if (depth > kDeepestLayer) throw Error("its layers are nested too deeply");
+    Description layer{object.at("kind").get<std::string>()};
+    if (object.contains("attributes")) {
+      for (const auto& [name, value] : object["attributes"].get_ref<const json::object_t&>()) {
+        auto& attribute = layer.attributes[name];
+        if (value.is_string()) attribute = value.get<std::string>();
+        if (value.is_number()) attribute = value.get<double>();
+        if (value.is_array()) Reader::read(value, attribute.emplace<std::vector<int>>());
+      }
+    }
+    std::vector<std::string> names;
+    Reader{object}("tensors", names, {});
+    for (const std::string& name : names) layer.tensors.push_back({name, tensor(path + name)});
+    if (object.contains("children")) {
+      for (const json& child : object["children"].get_ref<const json::array_t&>()) {
+        const std::string child_path = path + std::to_string(layer.children.size()) + ".";
+        layer.children.push_back(read(child, child_path, depth + 1));
+      }
+    }
+    return layer;
+  }
+
+ private:
+  ConstMatrix tensor(const std::string& name) {
+    const json& entry = header_.at(name);
+    std::vector<std::uint64_t> shape;
+    std::vector<std::uint64_t> offsets;
+    Reader::read(entry.at("shape"), shape);
+    Reader::read(entry.at("data_offsets"), offsets);
+    // Tensors follow each other, so together they are never larger than the file.
+    const bool sound = entry.at("dtype") == "F32" && shape.size() == 2 && offsets.size() == 2 &&
+                       std::ranges::max(shape) <= std::numeric_limits<int>::max() &&
+                       offsets[0] == used_ && used_ <= offsets[1] && offsets[1] <= data_.size() &&
+                       offsets[1] - used_ == shape[0] * shape[1] * sizeof(float) &&
+                       offsets[1] > used_;
+    if (!sound) throw Error("the tensor " + in_quotes(name) + " does not fit the file");
+    std::vector<float>& values = tensors_.emplace_back(shape[0] * shape[1]);
+    std::memcpy(values.data(), data_.data() + used_, offsets[1] - used_);
+    used_ = offsets[1];
+    return {values.data(), static_cast<int>(shape[0]), static_cast<int>(shape[1])};
+  }
+
+  const json& header_;
+  std::string_view data_;
+  std::size_t used_ = 0;
+  std::deque<std::vector<float>> tensors_;
+};
+
+/// The CRC-32 of the file with zeros in place of the digits at `position`.
+std::string checksum(std::string_view file, std::size_t position) {
+  uLong crc = 0;
+  for (const std::string_view part :
+       {file.substr(0, position), kBlankChecksum, file.substr(position + kBlankChecksum.size())}) {
+    crc = crc32_z(crc, reinterpret_cast<const Bytef*>(part.data()), part.size());
+  }
+  std::string digits(kBlankChecksum);
+  std::snprintf(digits.data(), digits.size() + 1, "%08lx", crc);
+  return digits;
+}
+
+std::string to_text(const json& value) {
+  return value.dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+bool starts_like_a_model(std::string_view bytes) {
+  return bytes.size() > kLengthBytes && bytes[kLengthBytes] == '{' && bytes[kLengthBytes - 1] == 0;
+}
+
+Model read_model(const json& header, std::string_view data) {
+  const json model =
+      json::parse(header.at("__metadata__").at("model").get_ref<const std::string&>());
+  std::vector<ColumnEncoding> columns;
+  Decoder decoder;
+  TrainingRecord record;
+  const Reader field(model);
+  field("columns", columns);
+  field("decoder", decoder);
+  field("training", record);
+  LayerReader layers(header, data);
+  return {Encoder(std::move(columns)), build_layer(layers.read(model.at("network"), "network.")),
+          std::move(decoder), std::move(record)};
+}
+
+}  // namespace
+
+std::string Model::to_bytes() const {
+  json header;
+  std::string data;
+  const json model{{"columns", Writer::write(encoder().columns())},
+                   {"network", write_layer(network().describe(), "network.", header, data)},
+                   {"decoder", Writer::write(decoder())},
+                   {"training", Writer::write(record())}};
+  header["__metadata__"] = {{"checksum", kBlankChecksum},
+                            {"format", "moonlet"},
+                            {"format_version", std::to_string(kFormatVersion)},
+                            {"model", to_text(model)}};
+  std::string text = to_text(header);
+  text.append(-text.size() % kLengthBytes, ' ');
+  const std::uint64_t length = text.size();
+  if (length > kMostHeaderBytes) {
+    throw Error("the model's names and categories take more than the 100 MB that a file allows");
+  }
+  data.insert(0, std::string(reinterpret_cast<const char*>(&length), kLengthBytes) + text);
+  const std::size_t position = data.find(kChecksumKey) + kChecksumKey.size();
+  return data.replace(position, kBlankChecksum.size(), checksum(data, position));
+}
+
+Model Model::from_bytes(std::string_view bytes, std::string_view name) {
+  const auto refusal = [&](const std::string& why) { return Error(printable(name) + ": " + why); };
+  const auto damage = [&](const std::string& why) {
+    return refusal("this model is damaged: " + why + ". Copy or train it again.");
+  };
+  if (!starts_like_a_model(bytes)) throw refusal("this is not a moonlet model");
+  std::uint64_t length = 0;
+  std::memcpy(&length, bytes.data(), kLengthBytes);
+  if (length > kMostHeaderBytes) throw damage("its header claims more than 100 MB");
+  if (length > bytes.size() - kLengthBytes) throw damage("it is cut short");
+  const std::string_view text = bytes.substr(kLengthBytes, length);
+  const json header = json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (!header.is_object()) throw damage("its header cannot be read");
+
+  const auto metadata = [&](const char* key) -> std::string {
+    const auto all = header.find("__metadata__");
+    if (all == header.end() || !all->contains(key) || !all->at(key).is_string()) return "";
+    return all->at(key);
+  };
+  if (metadata("format") != "moonlet") {
+    throw refusal("this safetensors file is not a moonlet model, or it is damaged");
+  }
+  if (metadata("format_version") != std::to_string(kFormatVersion)) {
+    throw refusal("this model has format " + in_quotes(metadata("format_version")) +
+                  ", which is newer than moonlet " MOONLET_VERSION " reads. Update moonlet.");
+  }
+  const std::string stored = metadata("checksum");
+  const std::size_t key = text.find(std::string(kChecksumKey) + stored);
+  if (key == std::string_view::npos || stored.size() != kBlankChecksum.size() ||
+      stored != checksum(bytes, kLengthBytes + key + kChecksumKey.size())) {
+    throw damage("it was altered or cut short, and its checksum does not match");
+  }
+  try {
+    return read_model(header, bytes.substr(kLengthBytes + length));
+  } catch (const json::exception& error) {
+    throw damage(printable(error.what()));
+  } catch (const Error& error) {
+    throw refusal("this model is damaged, or needs a newer moonlet: " + printable(error.what()));
+  }
+}
+
+void Model::save(const std::string& path) const {
+  const std::string bytes = to_bytes();
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+Model Model::load(const std::string& path) {
+  const auto unreadable = [&] {
+    const std::string why = std::generic_category().message(errno);
+    return Error(printable(path) + ": cannot be read: " + why);
+  };
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
+                                                             std::fclose);
+  if (!file) throw unreadable();
+  std::string bytes;
+  // A large file that is no model is refused from its first bytes.
+  do {
+    const std::size_t held = bytes.size();
+    const std::size_t more = std::max<std::size_t>(held, 1 << 16);
+    require_memory(static_cast<double>(held + more), printable(path), "");
+    bytes.resize(held + more);
+    bytes.resize(held + std::fread(bytes.data() + held, 1, more, file.get()));
+    if (std::ferror(file.get()) != 0) throw unreadable();
+  } while (std::feof(file.get()) == 0 && starts_like_a_model(bytes));
+  return from_bytes(bytes, path);
+}
+
+}  // namespace moonlet

@@ -1,0 +1,28 @@
+// Goes on training a model's network, whichever preset or library made it.
+
+#include "moonlet/model/recipes/single_network.hpp"
+
+namespace moonlet {
+namespace {
+
+/// Low, so that the new rows adjust what was learnt and do not wipe it out.
+constexpr float kLearningRate = 0.002f;
+
+}  // namespace
+
+RecipePlan plan_continuation(const TableFacts& facts, const FitOptions& /*options*/) {
+  RecipePlan plan = plan_single_network(facts);
+  plan.learns_from_every_row = true;
+  return plan;
+}
+
+Trained continue_training(const Layer& start, const Problem& problem, const FitOptions& options,
+                          Monitor& monitor) {
+  const Description description = start.describe();
+  const auto make = [&] { return build_layer(description); };
+  Trained trained = train_single_network({make, kLearningRate}, problem, options, monitor);
+  trained.method = "continued from an earlier model, " + trained.method;
+  return trained;
+}
+
+}  // namespace moonlet

@@ -1,0 +1,198 @@
+#include "moonlet/model/recipes/single_network.hpp"
+
+#include <atomic>
+
+#include "moonlet/kernels/parallel.hpp"
+#include "moonlet/train/trainer.hpp"
+
+namespace moonlet {
+namespace {
+
+using Rows = std::span<const std::uint32_t>;
+
+constexpr std::size_t kMostRowsToCrossValidate = 2000;
+constexpr double kMostRowsHeldOut = 20'000;
+/// A cross-validation keeps its outputs at no more than this many epochs.
+constexpr int kMostCheckpoints = 100;
+
+Optimizer make_optimizer(const SingleNetwork& setup, const FitOptions& options) {
+  const auto rate_or = [&](float rate) {
+    return static_cast<float>(options.learning_rate.value_or(rate));
+  };
+  if (options.optimizer == OptimizerKind::SGD) return SGD(rate_or(2 * setup.learning_rate), 0.9f);
+  if (options.optimizer == OptimizerKind::ADAM) return Adam(rate_or(setup.learning_rate));
+  return AdamW(rate_or(setup.learning_rate), 0.9f, 0.99f, 1e-8f, 0.05f);
+}
+
+class Runs {
+ public:
+  Runs(const SingleNetwork& setup, const Problem& problem, const FitOptions& options,
+       Monitor& monitor)
+      : setup_(setup), problem_(problem), options_(options), monitor_(monitor) {
+    const auto rows = static_cast<int>(problem.learnable.size());
+    const int batch = rows < 2000 ? 32 : rows < 30'000 ? 64 : rows < 300'000 ? 128 : 256;
+    config_.batch_size = std::min(options.batch.value_or(batch), rows);
+    config_.epochs = options.epochs.value_or(
+        std::max(std::clamp(600'000 / rows, 8, 60), std::min(600 * batch / rows, 400)));
+    config_.schedule = {.shape = Schedule::COSINE, .warmup = 0.03f, .final_factor = 0.01f};
+    config_.seed = options.seed;
+    config_.threads = options.threads;
+    config_.verbose = false;
+    const bool refits = problem.plan.learns_from_every_row &&
+                        problem.folds.front().train.size() < problem.learnable.size();
+    runs_ = problem.can_hold_out() ? static_cast<int>(problem.folds.size()) + refits : 1;
+    if (monitor.has_time_limit()) fit_epochs_to_time();
+  }
+
+  Trained train() {
+    Trained trained;
+    int epochs = config_.epochs;
+    if (problem_.folds.size() > 1) {
+      epochs = cross_validate(trained);
+    } else if (problem_.can_hold_out()) {
+      epochs = hold_out(trained);
+    }
+    if (!trained.network || runs_ > 1) refit(epochs, trained);
+    trained.method = epochs == config_.epochs ? count_of(epochs, "epoch")
+                                              : "stopped at epoch " + std::to_string(epochs) +
+                                                    " of " + std::to_string(config_.epochs);
+    return trained;
+  }
+
+ private:
+  History run(Layer& network, Rows rows, Rows held_out, Trainer::Config config) {
+    float reported = 0;
+    config.on_progress = [&](float progress, float loss) {
+      const double done = done_ += (progress - reported) / static_cast<double>(runs_);
+      reported = progress;
+      return monitor_.report(done, loss);
+    };
+    Optimizer optimizer = make_optimizer(setup_, options_);
+    const Dataset validation = held_out.empty() ? Dataset() : problem_.dataset(held_out);
+    return Trainer(&network, &optimizer, problem_.loss)
+        .fit(problem_.dataset(rows), config, held_out.empty() ? nullptr : &validation);
+  }
+
+  /// Times a few steps, so that the learning rate's decay ends when the time does.
+  void fit_epochs_to_time() {
+    const Rows all = problem_.learnable;
+    const Rows some = all.first(std::min(all.size(), std::size_t{40} * config_.batch_size));
+    Trainer::Config probe = config_;
+    probe.epochs = 1;
+    const std::unique_ptr<Layer> network = setup_.make();
+    const double start = monitor_.seconds_used();
+    run(*network, some, {}, probe);
+    done_ = 0;
+    const double seconds_per_epoch = (monitor_.seconds_used() - start) * runs_ *
+                                     static_cast<double>(all.size()) /
+                                     static_cast<double>(some.size());
+    const double affordable = 0.85 * monitor_.seconds_left() / seconds_per_epoch;
+    config_.epochs = static_cast<int>(std::clamp<double>(affordable, 1, config_.epochs));
+  }
+
+  int hold_out(Trained& trained) {
+    const Fold& fold = problem_.folds.front();
+    Trainer::Config config = config_;
+    config.patience = std::max(10, config.epochs / 3);
+    trained.network = setup_.make();
+    const History history = run(*trained.network, fold.train, fold.held_out, config);
+    for (const EpochStats& stats : history.epochs) {
+      trained.curve.push_back(
+          {static_cast<double>(stats.epoch), stats.loss, stats.validation_loss});
+    }
+    trained.held_out_outputs = {
+        problem_.predict(*trained.network, fold.held_out, options_.threads)};
+    return std::max(1, history.best.epoch);
+  }
+
+  /// One epoch is chosen for all folds, since each fold's own best would flatter the score.
+  int cross_validate(Trained& trained) {
+    const std::size_t folds = problem_.folds.size();
+    const int every = (config_.epochs + kMostCheckpoints - 1) / kMostCheckpoints;
+    struct Checkpoint {
+      EpochStats stats;
+      std::vector<float> outputs;
+    };
+    std::vector<std::vector<Checkpoint>> checkpoints(folds);
+    parallel_for(static_cast<int>(folds), options_.threads, [&](int k) {
+      const Fold& fold = problem_.folds[k];
+      std::unique_ptr<Layer> network = setup_.make();
+      Trainer::Config config = config_;
+      config.threads = 1;
+      config.keep_best = false;
+      config.on_epoch = [&](const EpochStats& stats) {
+        if ((config_.epochs - stats.epoch) % every == 0) {
+          checkpoints[k].push_back({stats, problem_.predict(*network, fold.held_out, 1)});
+        }
+        return true;
+      };
+      run(*network, fold.train, fold.held_out, config);
+      if (k == 0) trained.network = std::move(network);
+    });
+
+    trained.held_out_outputs.resize(folds);
+    const std::size_t count =
+        std::ranges::min(checkpoints, {}, &std::vector<Checkpoint>::size).size();
+    if (count < checkpoints[0].size() || monitor_.seconds_left() <= 0) {
+      // The time ran out, so the first fold's network is the model.
+      runs_ = 1;
+      trained.held_out_outputs[0] =
+          problem_.predict(*trained.network, problem_.folds[0].held_out, 1);
+      return checkpoints[0].empty() ? 1 : checkpoints[0].back().stats.epoch;
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      CurvePoint point{static_cast<double>(checkpoints[0][i].stats.epoch), 0, 0};
+      for (const auto& of_fold : checkpoints) {
+        point.loss += of_fold[i].stats.loss / static_cast<double>(folds);
+        point.held_out_loss += of_fold[i].stats.validation_loss / static_cast<double>(folds);
+      }
+      trained.curve.push_back(point);
+    }
+    const auto best = std::ranges::min_element(trained.curve, {}, &CurvePoint::held_out_loss);
+    for (std::size_t k = 0; k < folds; ++k) {
+      trained.held_out_outputs[k] = std::move(checkpoints[k][best - trained.curve.begin()].outputs);
+    }
+    return static_cast<int>(best->epoch);
+  }
+
+  /// Repeats the run on every row. If the time ends first, the earlier network stays.
+  void refit(int epochs, Trained& trained) {
+    std::unique_ptr<Layer> network = setup_.make();
+    Trainer::Config config = config_;
+    bool finished = false;
+    config.on_epoch = [&](const EpochStats& stats) {
+      if (!problem_.can_hold_out()) {
+        trained.curve.push_back({static_cast<double>(stats.epoch), stats.loss});
+      }
+      finished = stats.epoch >= epochs;
+      return !finished;
+    };
+    run(*network, problem_.learnable, {}, config);
+    if (finished || !trained.network) trained.network = std::move(network);
+  }
+
+  const SingleNetwork& setup_;
+  const Problem& problem_;
+  const FitOptions& options_;
+  Monitor& monitor_;
+  Trainer::Config config_;
+  int runs_ = 1;
+  std::atomic<double> done_{0};
+};
+
+}  // namespace
+
+RecipePlan plan_single_network(const TableFacts& facts) {
+  const bool is_small = facts.rows <= kMostRowsToCrossValidate;
+  return {.folds = is_small ? 5 : 1,
+          .held_out_share =
+              std::min(is_small ? 0.2 : 0.1, kMostRowsHeldOut / static_cast<double>(facts.rows)),
+          .learns_from_every_row = is_small || facts.holds_out_latest};
+}
+
+Trained train_single_network(const SingleNetwork& setup, const Problem& problem,
+                             const FitOptions& options, Monitor& monitor) {
+  return Runs(setup, problem, options, monitor).train();
+}
+
+}  // namespace moonlet

@@ -1,0 +1,24 @@
+#pragma once
+
+// Training of one network, with the number of epochs chosen on held-out rows.
+
+#include <functional>
+#include <memory>
+
+#include "moonlet/model/recipes/recipe.hpp"
+
+namespace moonlet {
+
+struct SingleNetwork {
+  /// Gives the network as it starts, the same each time.
+  std::function<std::unique_ptr<Layer>()> make;
+  float learning_rate = 0;  ///< For Adam, unless the user gives one.
+};
+
+/// Cross-validates a small table, and holds part of a large one out.
+RecipePlan plan_single_network(const TableFacts& facts);
+
+Trained train_single_network(const SingleNetwork& setup, const Problem& problem,
+                             const FitOptions& options, Monitor& monitor);
+
+}  // namespace moonlet

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "moonlet/model/recipes/recipe.hpp"
+#include "moonlet/model/targets.hpp"
+
+namespace moonlet {
+
+/// The rule that keeps a score honest on this table: by group if an id-like column repeats, by time
+/// if the rows run in time order, and otherwise at random. Only `candidates` are looked at.
+SplitRule detect_split(const Table& table, std::span<const std::size_t> candidates);
+
+/// Deals rows into folds. Random and group folds keep each class's share, or the target's spread.
+class Splitter {
+ public:
+  Splitter(const SplitRule& rule, const Table& table, const Truth& truth, Task task);
+
+  /// `count` folds, or as many as the rows or groups allow; or one that holds out `share`.
+  std::vector<Fold> folds(int count, double share, Random random) const;
+
+ private:
+  /// Each gives the fold that holds out each row, or -1.
+  std::vector<int> deal_rows(int count, double share, Random random) const;
+  std::vector<int> deal_groups(int count, double share, Random random) const;
+  std::vector<int> mark_latest(double share) const;
+
+  SplitRule::Kind kind_;
+  bool keeps_lone_rows_;
+  std::vector<std::uint32_t> strata_;
+  std::vector<std::uint32_t> groups_;
+  std::vector<double> times_;
+};
+
+}  // namespace moonlet
