@@ -4,7 +4,9 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/moonlet)
 
 install(TARGETS moonlet EXPORT moonlet-targets)
-install(DIRECTORY src/moonlet TYPE INCLUDE FILES_MATCHING PATTERN *.hpp PATTERN simd EXCLUDE)
+# Headers that serve only the library's own sources stay behind.
+install(DIRECTORY src/moonlet TYPE INCLUDE FILES_MATCHING PATTERN *.hpp
+        REGEX "/(simd|portable|each_target.hpp|[a-z_]*-inl.hpp)$" EXCLUDE)
 install(EXPORT moonlet-targets NAMESPACE moonlet:: DESTINATION ${package_dir})
 
 configure_file(cmake/moonlet-config.cmake.in moonlet-config.cmake @ONLY)
