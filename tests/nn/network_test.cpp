@@ -201,6 +201,20 @@ TEST(Predict, AgreesAcrossRowCountsThreadsAndWorkspaces) {
   });
 }
 
+TEST(Predict, GivesTheSameBytesWhenThreadsShareAWideNetwork) {
+  const MLP model({4, 900, 600, 3});
+  for (const int rows : {1, 3, 50, 600}) {
+    const Tensor in = random_tensor(rows, 4, 1);
+    Tensor alone(rows, 3);
+    model.predict(in.span(), alone.span(), 1);
+    for (const int threads : {2, 5}) {
+      Tensor shared(rows, 3);
+      model.predict(in.span(), shared.span(), threads);
+      EXPECT_TRUE(same_bytes(shared.span(), alone.span())) << rows << " rows";
+    }
+  }
+}
+
 TEST(Predict, RefusesLentMemoryThatIsTooSmall) {
   const auto model = nested_network();
   float memory[2];

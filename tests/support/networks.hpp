@@ -11,7 +11,7 @@ namespace moonlet::test {
 /// Multiplies each column by a learnt number.
 class Gain : public Layer {
  public:
-  explicit Gain(int width) : gain_(this, "gain", 1, width) {}
+  explicit Gain(int width, bool splits = false) : gain_(this, "gain", 1, width), splits_(splits) {}
 
   void forward(const ConstMatrix& in, const Matrix& out, Context& /*context*/) const override {
     for (int r = 0; r < in.rows(); ++r) {
@@ -28,9 +28,11 @@ class Gain : public Layer {
       }
     }
   }
+  bool splits_rows() const override { return splits_; }
 
  private:
   Parameter gain_;
+  bool splits_;
 };
 
 /// Runs one layer twice, so that its gradient is the sum of two.

@@ -114,6 +114,7 @@ struct Route {
   const char* name;
   std::unique_ptr<Layer> (*make)();
   int batch;
+  bool sharded = false;
 };
 
 template <int... kDims>
@@ -126,21 +127,42 @@ std::unique_ptr<Layer> users_network() {
                   chain<Skip>({new Dense(6, 6), act(ActType::RELU)}), new Dense(6, 3)});
 }
 
-template <bool kSplits>
+template <int kWidth, bool kSplits>
 std::unique_ptr<Layer> shared_dense() {
-  return network(
-      {new Dense(4, 6), act(ActType::RELU), new Twice(new Dense(6, 6), kSplits), new Dense(6, 3)});
+  return network({new Gain(4, kSplits), new Dense(4, kWidth), act(ActType::RELU),
+                  new Twice(new Dense(kWidth, kWidth), kSplits), new Dense(kWidth, 3)});
 }
 
 std::unique_ptr<Layer> nested() { return nested_network(); }
 
-constexpr Route kRoutes[] = {
-    {"one row", mlp<4, 16, 8, 3>, 1},     {"small", mlp<4, 16, 8, 3>, 16},
-    {"sharded", mlp<4, 32, 16, 3>, 1000}, {"wide", mlp<4, 400, 300, 3>, 24},
-    {"nested, one row", nested, 1},       {"nested", nested, 9},
-    {"nested, sharded", nested, 1000},    {"user's, one row", users_network, 1},
-    {"user's", users_network, 300},       {"shared, one row", shared_dense<false>, 1},
-    {"shared", shared_dense<false>, 16},  {"shared, sharded", shared_dense<true>, 1000}};
+std::unique_ptr<Layer> widely_nested() {
+  return network({new MLP({4, 200, 4}, ActType::TANH, false), nested_network().release()});
+}
+
+constexpr Route kRoutes[] = {{"one row", mlp<4, 16, 8, 3>, 1},
+                             {"small", mlp<4, 16, 8, 3>, 16},
+                             {"sharded", mlp<4, 64, 32, 3>, 1000, true},
+                             {"sharded, in several tiles", mlp<4, 16, 3>, 17'000, true},
+                             {"wide", mlp<4, 400, 300, 3>, 24},
+                             {"nested, one row", nested, 1},
+                             {"nested", nested, 9},
+                             {"nested, sharded", widely_nested, 1000, true},
+                             {"user's, one row", users_network, 1},
+                             {"user's", users_network, 300},
+                             {"shared, one row", shared_dense<6, false>, 1},
+                             {"shared", shared_dense<6, false>, 16},
+                             {"shared, sharded", shared_dense<40, true>, 1000, true}};
+
+// If the limits are tuned, the tests below must not silently lose a path.
+TEST(Stepper, ShardsJustTheRoutesThatAreMeantToBe) {
+  const StandardLoss loss({});
+  for (const Route& route : kRoutes) {
+    const auto model = route.make();
+    Stepper stepper;
+    stepper.prepare({{model.get(), &loss, nullptr, 4, 3}, route.batch});
+    EXPECT_EQ(stepper.shards() > 1, route.sharded && !MOONLET_PORTABLE) << route.name;
+  }
+}
 
 /// Two whole batches and a short one.
 Problem problem_for(const Route& route) { return Problem(2 * route.batch + (route.batch + 2) / 3); }
