@@ -34,4 +34,13 @@ struct ExportReport {
 ExportReport export_model(const Model& model, const std::string& path,
                           const ExportOptions& options = {});
 
+struct Exported {
+  std::string bytes;
+  ExportReport report;
+};
+
+/// What `export_model` would write, for callers that store it themselves.
+Exported export_bytes(const Model& model, const std::string& path,
+                      const ExportOptions& options = {});
+
 }  // namespace moonlet

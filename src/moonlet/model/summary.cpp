@@ -250,6 +250,23 @@ std::string summary_text(const Model& model) {
   return text + "\n" + layers.text() + (scores.empty() ? "" : "\n" + scores);
 }
 
+std::string comparison_text(
+    const Decoder& decoder,
+    const std::vector<std::pair<std::string, std::vector<Metric>>>& columns) {
+  TextTable table("lr");
+  std::vector<std::string> cells = {""};
+  for (const auto& column : columns) cells.push_back(column.first);
+  table.add(cells);
+  for (const Metric& metric : columns.front().second) {
+    cells = {metric_title(metric.name) + metric_scope(decoder, metric.name)};
+    for (const auto& column : columns) {
+      cells.push_back(metric_text(metric.name, find_metric(column.second, metric.name)));
+    }
+    table.add(cells);
+  }
+  return table.text();
+}
+
 std::string evaluation_text(const Model& model, const Evaluation& evaluation) {
   const Decoder& decoder = model.decoder();
   const Scores& scores = evaluation.scores;

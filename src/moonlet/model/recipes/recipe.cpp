@@ -17,6 +17,12 @@ const Recipe& find_recipe(const std::optional<std::string>& name) {
   throw Error("there is no preset " + in_quotes(name.value_or("")) + ". The presets are: " + names);
 }
 
+std::vector<std::string> preset_names() {
+  std::vector<std::string> names;
+  for (const Recipe* recipe : kRecipes) names.emplace_back(recipe->name);
+  return names;
+}
+
 Dataset Problem::dataset(std::span<const std::uint32_t> rows) const {
   Dataset all = task == Task::CLASSIFY
                     ? Dataset(inputs.data(), labels.data(), inputs.rows(), inputs.cols(), outputs)

@@ -97,6 +97,7 @@ inline constexpr const char* kPresetHelp = "plain: one network of dense layers";
 
 /// The preset of this name, or the default one. Throws with the list of names.
 const Recipe& find_recipe(const std::optional<std::string>& name);
+std::vector<std::string> preset_names();
 
 extern const Recipe kPlainRecipe;
 

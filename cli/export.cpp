@@ -1,0 +1,110 @@
+#include "moonlet/formats/export.hpp"
+
+#include <fmt/format.h>
+
+#include "cli/command.hpp"
+#include "cli/output.hpp"
+#include "moonlet/model/memory_limit.hpp"
+#include "moonlet/model/number_text.hpp"
+#include "moonlet/model/summary.hpp"
+
+namespace moonlet::cli {
+namespace {
+
+/// One table of the model's inputs and `targets`, whatever kind of file holds them.
+Table read_rows(const DataFiles& files, const Model& model,
+                const std::vector<ColumnSchema>& targets) {
+  const std::vector<ColumnSchema> inputs = model.encoder().schema();
+  LoadedExamples loaded = read_examples_as(files, inputs, targets);
+  print_notes(loaded.notes);
+  const auto& array = loaded.examples.array;
+  if (!array) return std::move(loaded.examples.table);
+  Table table = array->to_table(0, array->rows());
+  for (std::size_t i = 0; i < inputs.size(); ++i) table.columns[i].name = inputs[i].name;
+  std::ranges::move(loaded.examples.table.columns, std::back_inserter(table.columns));
+  return table;
+}
+
+/// Targets are needed only for the scores, so rows without them will do.
+Table read_calibration(const DataFiles& files, const Model& model) {
+  try {
+    return read_rows(files, model, model.decoder().targets);
+  } catch (const Error& error) {
+    if (files.paths.front() == "-") throw;
+    Table table = read_rows(files, model, {});
+    print_note(std::string("There will be no scores: ") + error.what());
+    return table;
+  }
+}
+
+std::string int8_text(const Model& model, const ExportReport& report, std::size_t rows) {
+  std::string text = "\nOn the " + count_of(rows, "calibration row") + ", int8 ";
+  text +=
+      report.fidelity.name == "agreement"
+          ? fmt::format("gives the float model's label for {:.2f}%.\n", 100 * report.fidelity.value)
+          : "differs from the float model by " + rounded_text(report.fidelity.value) +
+                " (root mean square).\n";
+  if (report.int8_scores.metrics.empty()) return text;
+  return text + comparison_text(model.decoder(), {{"float", report.float_scores.metrics},
+                                                  {"int8", report.int8_scores.metrics}});
+}
+
+class Export final : public Command {
+ public:
+  const char* name() const override { return "export"; }
+  const char* purpose() const override { return "Write a model as a C header"; }
+
+  std::vector<Argument> arguments() override {
+    Argument output = text_option("-o,--output", "FILE", "NAME.h, a C99 header", output_);
+    output.required = true;
+    Argument calibrate = data_argument(calibration_);
+    calibrate.name = "--calibrate";
+    calibrate.help = "Typical rows, from which --int8 takes its ranges and scores";
+    calibrate.required = false;
+    return with_read_options(
+        {model_argument(model_path_), output,
+         text_option("--name", "NAME", "What the C names start with (default: the file's stem)",
+                     options_.name),
+         flag("--int8", "8-bit weights and integer arithmetic, for chips with no FPU", int8_),
+         calibrate, labels_option(calibration_)},
+        calibration_.options);
+  }
+
+  void run() override {
+    if (int8_ == calibration_.paths.empty()) {
+      throw UsageError(int8_ ? "--int8 needs typical rows, such as the training file: add "
+                               "--calibrate DATA"
+                             : "--calibrate is for int8 models: add --int8");
+    }
+    const Model model = Model::load(model_path_);
+    std::vector<std::string> inputs = calibration_.paths;
+    inputs.insert(inputs.end(), {model_path_, calibration_.labels});
+    OutputFile file(output_, inputs);
+    const Table rows = int8_ ? read_calibration(calibration_, model) : Table();
+    if (int8_) options_.calibration = &rows;
+    const auto [bytes, report] = export_bytes(model, output_, options_);
+    file.write(bytes);
+    file.commit();
+
+    print_result(
+        fmt::format("Wrote {}.\n  flash  {} of constants, and a few KB of code\n"
+                    "  RAM    {} of arrays on the stack, and no heap\n",
+                    printable(output_), size_text(static_cast<double>(report.flash_bytes)),
+                    size_text(static_cast<double>(report.ram_bytes))));
+    if (int8_) print_result(int8_text(model, report, rows.rows()));
+    print_notes(report.notes);
+  }
+
+ private:
+  std::string model_path_;
+  std::string output_;
+  DataFiles calibration_;
+  ExportOptions options_;
+  bool int8_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> export_command() { return std::make_unique<Export>(); }
+
+}  // namespace moonlet::cli
