@@ -39,24 +39,4 @@ class Random {
   uint32_t key_;
 };
 
-/// A random order of 0 … count-1 that needs no array: a Feistel network on a grid that just covers
-/// the count.
-class Shuffle {
- public:
-  Shuffle(uint32_t count, Random random);
-
-  uint32_t key() const { return key_; }
-  uint32_t operator()(uint32_t position) const;
-  /// The items at `count` positions from `first` on.
-  void fill(uint32_t first, int count, uint32_t* items) const;
-
- private:
-  void mix(uint32_t& row, uint32_t& column) const;
-
-  uint32_t count_;
-  uint32_t height_;
-  uint32_t width_;
-  uint32_t key_;
-};
-
 }  // namespace moonlet

@@ -26,12 +26,12 @@ MOONLET_INLINE Exponential exponential(Vec x) {
   const Vec twos = rounded - rounder;
   // ln 2 in two parts, the first short enough to multiply exactly.
   const Vec rest = mul_add(twos, splat(-0x1.7f7d1cp-20f), mul_add(twos, splat(-0x1.62e4p-1f), x));
-  Vec series = mul_add(rest, splat(1.0f / 720), splat(1.0f / 120));
-  series = mul_add(series, rest, splat(1.0f / 24));
-  series = mul_add(series, rest, splat(1.0f / 6));
-  series = mul_add(series, rest, splat(0.5f));
-  series = mul_add(series, rest, splat(1));
-  return {bits_to_exponent(rounded), series * rest};
+  // Taylor's series, in pairs of terms that do not wait for each other.
+  const Vec square = rest * rest;
+  const Vec low = mul_add(rest, splat(1.0f / 6), splat(0.5f));
+  const Vec high =
+      mul_add(square, splat(1.0f / 720), mul_add(rest, splat(1.0f / 120), splat(1.0f / 24)));
+  return {bits_to_exponent(rounded), mul_add(square, mul_add(square, high, low), rest)};
 }
 
 MOONLET_INLINE Vec sigmoid(Vec x) { return splat(1) / (splat(1) + exponential(negate(x)).value()); }
@@ -144,27 +144,54 @@ MOONLET_INLINE Vec times_relu_slope(Vec gradient, Vec output) {
   return zero_unless(output > splat(0), gradient);
 }
 
-/// A row's largest logit, and the sum of e^(logit − largest), in every lane.
-struct SoftmaxSums {
-  Vec largest;
-  Vec total;
-};
+/// Lane r of the result is `combine` over the lanes of `rows[r]`. Folding `kLanes` vectors together
+/// takes a third of the work of folding each alone.
+template <int kCount = kLanes, class Combine>
+MOONLET_INLINE Vec fold_each(const Vec* rows, const Combine& combine) {
+  if constexpr (kCount == 1) {
+    return rows[0];
+  } else {
+    Vec even;
+    Vec odd;
+    unzip(fold_each<kCount / 2>(rows, combine), fold_each<kCount / 2>(rows + kCount / 2, combine),
+          even, odd);
+    return combine(even, odd);
+  }
+}
 
-/// Unless it is null, `powers` gets each e^(logit − largest).
-MOONLET_INLINE SoftmaxSums softmax_sums(const float* logits, int count, float* powers) {
+/// For up to `kLanes` rows of logits, sets each row's `largest` and, unless it is empty, `powers`
+/// to e^(logit − largest). Returns each row's sum of powers in its lane, and 1 in the others.
+MOONLET_INLINE Vec softmax_sums(const ConstMatrix& logits, const Matrix& powers,
+                                float (&largest)[kLanes]) {
+  const int count = logits.rows();
+  const int cols = logits.cols();
   const Vec lowest = splat(std::numeric_limits<float>::lowest());
-  Vec largest = lowest;
-  for_each_vector(count, [&](int c, auto lanes) MOONLET_LAMBDA {
-    largest = at_least(lanes.only(lanes.load(logits + c), lowest), largest);
-  });
-  largest = max_of_lanes(largest);
-  Vec total = splat(0);
-  for_each_vector(count, [&](int c, auto lanes) MOONLET_LAMBDA {
-    const Vec power = exponential(lanes.load(logits + c) - largest).value();
-    if (powers) lanes.store(power, powers + c);
-    total = total + lanes.only(power);
-  });
-  return {largest, sum_of_lanes(total)};
+  Vec rows[kLanes];
+  for (int r = count; r < kLanes; ++r) rows[r] = splat(1.0f / kLanes);
+  for (int r = 0; r < count; ++r) {
+    const float* row = logits.row(r);
+    Vec most = lowest;
+    for_each_vector(cols, [&](int c, auto lanes) MOONLET_LAMBDA {
+      most = at_least(lanes.only(lanes.load(row + c), lowest), most);
+    });
+    rows[r] = most;
+  }
+  AllLanes::store(fold_each(rows, [](Vec a, Vec b) MOONLET_LAMBDA { return at_least(a, b); }),
+                  largest);
+
+  for (int r = count; r < kLanes; ++r) rows[r] = splat(1.0f / kLanes);
+  for (int r = 0; r < count; ++r) {
+    const float* row = logits.row(r);
+    float* to = powers.empty() ? nullptr : powers.row(r);
+    Vec total = splat(0);
+    for_each_vector(cols, [&](int c, auto lanes) MOONLET_LAMBDA {
+      const Vec power = exponential(lanes.load(row + c) - splat(largest[r])).value();
+      if (to) lanes.store(power, to + c);
+      total = total + lanes.only(power);
+    });
+    rows[r] = total;
+  }
+  return fold_each(rows, [](Vec a, Vec b) MOONLET_LAMBDA { return a + b; });
 }
 
 MOONLET_TARGET_END

@@ -11,11 +11,17 @@ MOONLET_TARGET_BEGIN
 
 void softmax(const ConstMatrix& in, const Matrix& out) {
   const int cols = in.cols();
-  for (int r = 0; r < in.rows(); ++r) {
-    float* y = out.row(r);
-    const Vec share = splat(1) / softmax_sums(in.row(r), cols, y).total;
-    for_each_vector(cols, [&](int c, auto lanes)
-                              MOONLET_LAMBDA { lanes.store(lanes.load(y + c) * share, y + c); });
+  for (int first = 0; first < in.rows(); first += kLanes) {
+    const int count = std::min(kLanes, in.rows() - first);
+    const Matrix powers = out.slice_rows(first, count);
+    float shares[kLanes];
+    AllLanes::store(splat(1) / softmax_sums(in.slice_rows(first, count), powers, shares), shares);
+    for (int r = 0; r < count; ++r) {
+      float* y = powers.row(r);
+      for_each_vector(cols, [&](int c, auto lanes) MOONLET_LAMBDA {
+        lanes.store(lanes.load(y + c) * splat(shares[r]), y + c);
+      });
+    }
   }
 }
 

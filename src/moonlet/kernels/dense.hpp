@@ -18,6 +18,9 @@ struct DenseLayer {
   int inputs = 0;
   int outputs = 0;
   ActType activation = ActType::LINEAR;
+  /// The weights change between calls, so each thread should keep to the same ones. The rows of the
+  /// batch may then affect the order of a sum.
+  bool learning = false;
 };
 
 /// Unless it is empty, `slopes` gets the activation's derivative.

@@ -65,10 +65,11 @@ MOONLET_TARGET_BEGIN
 /// Calls `body(column, lanes)` for each vector of a row, where `lanes` loads and stores it.
 template <class Body>
 MOONLET_INLINE void for_each_vector(int count, const Body& body) {
+  const FirstLanes tail(static_cast<unsigned>(count) % kLanes);  // Here, outer loops can hoist it.
   int column = 0;
   for (; column + kLanes <= count; column += kLanes) body(column, AllLanes());
   if constexpr (kLanes > 1) {
-    if (column < count) body(column, FirstLanes(count - column));
+    if (column < count) body(column, tail);
   }
 }
 

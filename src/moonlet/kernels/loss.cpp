@@ -79,48 +79,45 @@ float mean_element_loss(const LossOptions& options, const ConstMatrix& outputs,
   return first_lane(sum_of_lanes(total));
 }
 
-float cross_entropy(const LossOptions& options, const ConstMatrix& outputs, const Targets& targets,
-                    float scale, const Matrix& gradient) {
+float cross_entropy(const LossOptions& options, const ConstMatrix& outputs,
+                    const Targets& all_targets, float scale, const Matrix& gradient) {
   const int cols = outputs.cols();
+  const float smoothing = options.label_smoothing;
   const float even = 1.0f / static_cast<float>(cols);
   Vec total = splat(0);
-  // A vector's worth of rows at a time, so that one logarithm serves them all.
-  for_each_vector(outputs.rows(), [&](int first, auto rows) MOONLET_LAMBDA {
+  // A vector's worth of rows at a time, so that one logarithm and one division serve them all.
+  for (int first = 0; first < outputs.rows(); first += kLanes) {
     const int count = std::min(kLanes, outputs.rows() - first);
+    const ConstMatrix logits = outputs.slice_rows(first, count);
+    const Matrix slopes = gradient.slice_rows(first, count);
+    const Targets targets = all_targets.from_row(first);
     float largest[kLanes];
-    float sums[kLanes];
-    float masses[kLanes];
-    for (int i = 0; i < count; ++i) {
-      float* powers = gradient.empty() ? nullptr : gradient.row(first + i);
-      const SoftmaxSums row = softmax_sums(outputs.row(first + i), cols, powers);
-      largest[i] = first_lane(row.largest);
-      sums[i] = first_lane(row.total);
-    }
-    for (int i = 0; i < count; ++i) {
-      const int r = first + i;
-      const float* logits = outputs.row(r);
-      float* slopes = gradient.empty() ? nullptr : gradient.row(r);
-      const TargetRow target(targets, r, cols, options.label_smoothing, even);
-      const float weight = targets.weight(r);
-      masses[i] = weight;
+    float logs[kLanes];
+    float shares[kLanes];
+    const Vec sums = softmax_sums(logits, slopes, largest);
+    AllLanes::store(splat(1) / sums, shares);
+    AllLanes::store(logarithm(sums), logs);
+    for (int r = 0; r < count; ++r) {
+      const float* row = logits.row(r);
+      float* to = slopes.empty() ? nullptr : slopes.row(r);
+      const TargetRow target(targets, r, cols, smoothing, even);
+      const Vec weight = splat(targets.weight(r));
+      Vec share = splat(shares[r]);
       if (targets.values) {  // Soft labels need not add up to 1.
         Vec mass = splat(0);
         for_each_vector(
             cols, [&](int c, auto lanes) MOONLET_LAMBDA { mass = mass + target.load(c, lanes); });
-        masses[i] *= first_lane(sum_of_lanes(mass));
+        share = share * sum_of_lanes(mass);
       }
-      const Vec power_scale = splat(scale * masses[i] / sums[i]);
       for_each_vector(cols, [&](int c, auto lanes) MOONLET_LAMBDA {
-        const Vec wanted = target.load(c, lanes) * splat(weight);
-        total = mul_add(wanted, splat(largest[i]) - lanes.load(logits + c), total);
-        if (!slopes) return;
-        lanes.store(mul_add(lanes.load(slopes + c), power_scale, wanted * splat(-scale)),
-                    slopes + c);
+        const Vec wanted = target.load(c, lanes);
+        const Vec surprise = splat(largest[r]) - lanes.load(row + c) + splat(logs[r]);
+        total = total + wanted * weight * surprise;
+        if (to)
+          lanes.store((lanes.load(to + c) * share - wanted) * (weight * splat(scale)), to + c);
       });
     }
-    const Vec sum = rows.only(rows.load(sums), splat(1));
-    total = mul_add(rows.load(masses), logarithm(sum), total);
-  });
+  }
   return first_lane(sum_of_lanes(total));
 }
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "moonlet/base/random.hpp"
 #include "moonlet/kernels/parallel.hpp"
+#include "moonlet/kernels/shuffle.hpp"
 
 // Rows are sorted by the column. It gives the target away if neighbours in that order disagree far
 // less than neighbours in a random order do.

@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "moonlet/base/matrix.hpp"
-#include "moonlet/base/random.hpp"
 #include "moonlet/kernels/loss.hpp"
+#include "moonlet/kernels/shuffle.hpp"
 
 namespace moonlet {
 

@@ -63,7 +63,9 @@ void Dense::forward_fused(const ConstMatrix& in, ActType activation, const Matri
                           const Matrix& slopes, Context& context) const {
   context.note_use(weights_);
   if (bias_.size() > 0) context.note_use(bias_);
-  kernels::dense_forward(descriptor(activation), in, out, slopes, context.threads());
+  kernels::DenseLayer layer = descriptor(activation);
+  layer.learning = context.training();
+  kernels::dense_forward(layer, in, out, slopes, context.threads());
 }
 
 void Dense::backward_fused(const ConstMatrix& in, const ConstMatrix& delta, const Matrix& grad_in,

@@ -5,21 +5,11 @@
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/kernels/float_mode.hpp"
-#include "moonlet/nn/scoring.hpp"
 
 namespace moonlet {
 namespace {
 
 using kernels::UpdateRule;
-
-/// 1 − base^exponent by squaring, which is exact enough and needs no pow on a device.
-float one_minus_power(float base, uint32_t exponent) {
-  Total result = 1;
-  for (Total factor = base; exponent > 0; exponent /= 2, factor *= factor) {
-    if (exponent % 2 != 0) result *= factor;
-  }
-  return static_cast<float>(1 - result);
-}
 
 UpdateRule::Kind sgd_kind(float momentum, bool nesterov) {
   if (nesterov && momentum == 0) fail("Nesterov's method needs a momentum above 0, such as 0.9.");
@@ -68,14 +58,28 @@ kernels::UpdateState Optimizer::state(Layer& network) {
           settings_.moments() > 1 ? first + weights.size() : nullptr};
 }
 
-UpdateRule Optimizer::next_rule(float rate_factor) {
+void Optimizer::count_step() {
+  constexpr auto kNegligible = static_cast<Total>(1e-10);
   steps_ += steps_ < UINT32_MAX;
+  beta1_power_ = beta1_power_ < kNegligible ? 0 : beta1_power_ * settings_.beta1;
+  beta2_power_ = beta2_power_ < kNegligible ? 0 : beta2_power_ * settings_.beta2;
+}
+
+// Replays the steps, so that a resumed run rounds as an unbroken one does.
+void Optimizer::set_steps(uint32_t steps) {
+  beta1_power_ = beta2_power_ = 1;
+  for (steps_ = 0; steps_ < steps && beta1_power_ + beta2_power_ > 0;) count_step();
+  steps_ = steps;
+}
+
+UpdateRule Optimizer::next_rule(float rate_factor) {
+  count_step();
   UpdateRule rule = settings_;
   rule.rate *= rate_factor;
   rule.shrink *= rule.rate;
   if (rule.kind == UpdateRule::ADAM) {
-    const float root = std::sqrt(one_minus_power(rule.beta2, steps_));
-    rule.rate *= root / one_minus_power(rule.beta1, steps_);
+    const float root = std::sqrt(static_cast<float>(1 - beta2_power_));
+    rule.rate *= root / static_cast<float>(1 - beta1_power_);
     rule.epsilon *= root;
   }
   return rule;

@@ -6,6 +6,7 @@
 #include "moonlet/base/buffer.hpp"
 #include "moonlet/kernels/update.hpp"
 #include "moonlet/nn/layer.hpp"
+#include "moonlet/nn/scoring.hpp"
 
 namespace moonlet {
 
@@ -25,7 +26,7 @@ class Optimizer {
 
   // The whole state, for saving and resuming.
   uint32_t steps() const { return steps_; }
-  void set_steps(uint32_t steps) { steps_ = steps; }
+  void set_steps(uint32_t steps);
   std::span<float> moments(const Layer& network);
 
   size_t floats_needed(const Layer& network) const;
@@ -41,10 +42,14 @@ class Optimizer {
   explicit Optimizer(const kernels::UpdateRule& settings);
 
  private:
+  void count_step();
+
   kernels::UpdateRule settings_;
   Buffer moments_;
   size_t served_ = 0;  ///< The floats in use, to notice a change of network.
   uint32_t steps_ = 0;
+  Total beta1_power_ = 1;
+  Total beta2_power_ = 1;
 };
 
 class SGD final : public Optimizer {

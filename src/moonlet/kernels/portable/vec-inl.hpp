@@ -24,6 +24,12 @@ MOONLET_INLINE Vec bits_to_exponent(Vec value) {
 MOONLET_INLINE Vec sum_of_lanes(Vec value) { return value; }
 MOONLET_INLINE Vec max_of_lanes(Vec value) { return value; }
 MOONLET_INLINE float first_lane(Vec value) { return value; }
+MOONLET_INLINE void splat_four(const float* from, Vec (&to)[4]) { std::copy_n(from, 4, to); }
+template <class Source>
+Vec permute(Vec value, const Source& /*source*/) {
+  return value;
+}
+MOONLET_INLINE uint64_t nonzero_bits(Vec value) { return value != 0; }
 MOONLET_INLINE Vec uniform_draws(Random random, uint32_t first) { return random.uniform(first); }
 MOONLET_INLINE void unzip(Vec low, Vec high, Vec& even, Vec& odd) {
   even = low;

@@ -10,45 +10,141 @@
 
 MOONLET_TARGET_BEGIN
 
-/// Up to `kVectors` vectors of outputs from column `first` on. The inputs are dealt to several
-/// sums, so that enough multiply-adds are in flight to hide their latency.
+/// Zeros make up half of what a ReLU or an image gives. Finding them repays only in larger layers.
+constexpr int kFewestSkippingWeights = 16384;
+
+/// Judged from every fourth vector.
+MOONLET_INLINE bool has_many_zeros(const float* in, int count) {
+  int excess = 0;
+  for (int i = kLanes; i + kLanes <= count; i += 4 * kLanes) {
+    excess += 4 * std::popcount(nonzero_bits(AllLanes::load(in + i))) - 3 * kLanes;
+  }
+  return excess < 0;
+}
+
+/// term(0) + … + term(kCount - 1), as a balanced tree.
+template <int kCount, class Term>
+MOONLET_INLINE Vec add_up(const Term& term, int first = 0) {
+  if constexpr (kCount == 1) {
+    return term(first);
+  } else {
+    return add_up<kCount / 2>(term, first) + add_up<kCount / 2>(term, first + kCount / 2);
+  }
+}
+
+/// Adds together the lanes that are a multiple of `kKept` apart.
+template <int kKept>
+MOONLET_INLINE Vec fold_lanes_to(Vec value) {
+  if constexpr (kKept < kLanes) {
+    value = fold_lanes_to<2 * kKept>(value);
+    value = value + permute(value, [](int lane) { return lane ^ kKept; });
+  }
+  return value;
+}
+
+/// Sums for `kVectors` vectors of outputs. The inputs are dealt to several sets of them, so that
+/// enough multiply-adds are in flight to hide their latency.
+template <int kVectors>
+class RowSums {
+ public:
+  MOONLET_INLINE RowSums(const float* bias, int count, size_t stride)
+      : last_(count - (kVectors - 1) * kLanes), stride_(stride) {
+    MOONLET_UNROLL for (int v = 0; v < kVectors; ++v) {
+      sums_[0][v] = bias ? load(bias, v) : splat(0);
+      MOONLET_UNROLL for (int set = 1; set < kSets; ++set) sums_[set][v] = splat(0);
+    }
+  }
+
+  MOONLET_INLINE void add_all(const float* in, const float* weights, int count) {
+    // Loads are the limit, so one serves four inputs.
+    for (; kVectors <= 4 && count >= 4; count -= 4, in += 4) {
+      Vec inputs[4];
+      splat_four(in, inputs);
+      MOONLET_UNROLL for (int i = 0; i < 4; ++i, weights += stride_)
+          add(inputs[i], weights, i % kSets);
+    }
+    for (; count > 0; --count, weights += stride_) add(splat(*in++), weights, 0);
+  }
+
+  MOONLET_INLINE void add_nonzero(const float* in, const float* weights, int count) {
+    for (; count > 0; count -= 64, in += 64, weights += 64 * stride_) {
+      const int run = std::min(count, 64);
+      uint64_t live = 0;
+      for_each_vector(run, [&](int i, auto lanes)
+                               MOONLET_LAMBDA { live |= nonzero_bits(lanes.load(in + i)) << i; });
+      while (live != 0) {
+        MOONLET_UNROLL for (int set = 0; set < kSets; ++set, live &= live - 1) {
+          if (live == 0) break;
+          const size_t i = std::countr_zero(live);
+          add(splat(in[i]), weights + i * stride_, set);
+        }
+      }
+    }
+  }
+
+  /// The next layer can read a whole store at once, but must wait for a masked one.
+  template <bool kExactly>
+  MOONLET_INLINE void store(bool relu, float* to) {
+    MOONLET_UNROLL for (int v = 0; v < kVectors; ++v, to += kLanes) {
+      const Vec sum = add_up<kSets>([&](int set) MOONLET_LAMBDA { return sums_[set][v]; });
+      const Vec y = relu ? activated<ActType::RELU>(sum).value : sum;
+      kExactly&& v == kVectors - 1 ? last_.store(y, to) : AllLanes::store(y, to);
+    }
+  }
+
+ private:
+  static constexpr int kSets = kVectors <= 2 ? 4 : kVectors <= 4 ? 2 : 1;
+
+  MOONLET_INLINE Vec load(const float* from, int v) const {
+    return v == kVectors - 1 ? last_.load(from + v * kLanes) : AllLanes::load(from + v * kLanes);
+  }
+  MOONLET_INLINE void add(Vec input, const float* weights, int set) {
+    MOONLET_UNROLL for (int v = 0; v < kVectors; ++v) sums_[set][v] =
+        mul_add(input, load(weights, v), sums_[set][v]);
+  }
+
+  Vec sums_[kSets][kVectors];
+  FirstLanes last_;
+  size_t stride_;
+};
+
+/// Up to `kVectors` vectors of outputs, from column `first` on.
 template <int kVectors, bool kLastLayer>
 MOONLET_INLINE void row_times_columns(const DenseLayer& layer, const float* in, int first,
                                       int count, float* out) {
-  constexpr int kSums = kVectors <= 2 ? 4 : kVectors <= 4 ? 2 : 1;
-  const FirstLanes last(count - (kVectors - 1) * kLanes);
-  const auto load = [&](const float* from, int v) MOONLET_LAMBDA {
-    return v == kVectors - 1 ? last.load(from + v * kLanes) : AllLanes::load(from + v * kLanes);
-  };
-  Vec sums[kSums][kVectors];
-  MOONLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-    sums[0][v] = layer.bias ? load(layer.bias + first, v) : splat(0);
-    MOONLET_UNROLL for (int s = 1; s < kSums; ++s) sums[s][v] = splat(0);
+  RowSums<kVectors> sums(layer.bias ? layer.bias + first : nullptr, count, layer.outputs);
+  if (kVectors >= 4 && layer.inputs * layer.outputs >= kFewestSkippingWeights &&
+      has_many_zeros(in, layer.inputs)) {
+    sums.add_nonzero(in, layer.weights + first, layer.inputs);
+  } else {
+    sums.add_all(in, layer.weights + first, layer.inputs);
   }
-  const size_t stride = layer.outputs;
-  const float* weights = layer.weights + first;
-  const auto add_input = [&](int s) MOONLET_LAMBDA {
-    const Vec x = splat(*in++);
-    MOONLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-      sums[s][v] = mul_add(x, load(weights, v), sums[s][v]);
-    }
-    weights += stride;
-  };
-  unsigned left = layer.inputs;
-  for (; left >= kSums; left -= kSums) {
-    MOONLET_UNROLL for (int s = 0; s < kSums; ++s) add_input(s);
-  }
-  for (; left > 0; --left) add_input(0);
+  sums.template store<kLastLayer>(layer.activation == ActType::RELU, out + first);
+}
 
-  const bool relu = layer.activation == ActType::RELU;
-  MOONLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-    MOONLET_UNROLL for (int half = kSums / 2; half > 0; half /= 2) {
-      MOONLET_UNROLL for (int s = 0; s < half; ++s) sums[s][v] = sums[s][v] + sums[s + half][v];
+/// Where the outputs divide a vector, each load holds the weights of several inputs.
+template <int kOutputs = kLanes / 2>
+MOONLET_INLINE bool row_times_narrow_layer(const DenseLayer& layer, const float* in, float* out) {
+  if constexpr (kOutputs == 0) {
+    return false;
+  } else {
+    if (layer.outputs != kOutputs) return row_times_narrow_layer<kOutputs / 2>(layer, in, out);
+    const FirstLanes lanes(kOutputs);
+    Vec sums[kOutputs];
+    MOONLET_UNROLL for (Vec& sum : sums) sum = splat(0);
+    if (layer.bias) sums[0] = lanes.load(layer.bias);
+    const float* weights = layer.weights;
+    for (int i = 0; i < layer.inputs; i += kLanes) {
+      const Vec inputs = AllLanes::load(in + i);
+      MOONLET_UNROLL for (int v = 0; v < kOutputs; ++v, weights += kLanes) {
+        const auto repeated = [v](int lane) { return (v * kLanes + lane) / kOutputs; };
+        sums[v] = mul_add(permute(inputs, repeated), AllLanes::load(weights), sums[v]);
+      }
     }
-    const Vec y = relu ? activated<ActType::RELU>(sums[0][v]).value : sums[0][v];
-    // The next layer can read a whole store at once, but must wait for a masked one.
-    float* to = out + first + v * kLanes;
-    kLastLayer&& v == kVectors - 1 ? last.store(y, to) : AllLanes::store(y, to);
+    const Vec y =
+        fold_lanes_to<kOutputs>(add_up<kOutputs>([&](int v) MOONLET_LAMBDA { return sums[v]; }));
+    lanes.store(layer.activation == ActType::RELU ? activated<ActType::RELU>(y).value : y, out);
+    return true;
   }
 }
 
@@ -56,7 +152,9 @@ template <bool kLastLayer>
 MOONLET_INLINE void row_times_layer(const DenseLayer& layer, const float* in, float* out) {
   const int outputs = layer.outputs;
   if (outputs <= kLanes) {
-    row_times_columns<1, kLastLayer>(layer, in, 0, outputs, out);
+    if (!(kLastLayer && layer.inputs % kLanes == 0 && row_times_narrow_layer(layer, in, out))) {
+      row_times_columns<1, kLastLayer>(layer, in, 0, outputs, out);
+    }
   } else {
     for (int first = 0, count = 0; first < outputs; first += count) {
       const int left = outputs - first;

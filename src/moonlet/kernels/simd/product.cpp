@@ -60,6 +60,14 @@ void pack_transposed_panels(const ConstMatrix& stored, int padded_depth, float* 
   }
 }
 
+MOONLET_INLINE ConstMatrix a_block(const Product& p, Range rows, Range depth) {
+  return p.transpose_a ? block_of(p.a, depth, rows) : block_of(p.a, rows, depth);
+}
+
+MOONLET_INLINE ConstMatrix b_block(const Product& p, Range depth, Range cols) {
+  return p.transpose_b ? block_of(p.b, cols, depth) : block_of(p.b, depth, cols);
+}
+
 /// Points `panel` at a's block, which is first copied if the tile would read it badly.
 MOONLET_INLINE void take_a(const Product& p, Range rows, Range depth, Panel& panel) {
   panel.rows = rows.count;
@@ -71,8 +79,7 @@ MOONLET_INLINE void take_a(const Product& p, Range rows, Range depth, Panel& pan
     panel.a_depth_stride = 1;
     return;
   }
-  const ConstMatrix block =
-      p.a.slice_rows(depth.first, depth.count).slice_cols(rows.first, rows.count);
+  const ConstMatrix block = a_block(p, rows, depth);
   panel.a_picks = nullptr;
   panel.a_row_stride = 1;
   if (block.picks() || block.stride() > 512) {
@@ -96,13 +103,10 @@ MOONLET_INLINE void compute_block(const Product& p, int row, Range depth, Range 
   if (p.transpose_b) {
     packed = ProductScratch::mine().packed_b;
     packed_depth = round_up(depth.count, kLanes);
-    pack_transposed_panels(
-        p.b.slice_rows(cols.first, cols.count).slice_cols(depth.first, depth.count), packed_depth,
-        packed);
+    pack_transposed_panels(b_block(p, depth, cols), packed_depth, packed);
   } else if (pack_b) {
     packed = ProductScratch::mine().packed_b;
-    pack_panels(p.b.slice_rows(depth.first, depth.count).slice_cols(cols.first, cols.count),
-                packed);
+    pack_panels(b_block(p, depth, cols), packed);
   }
   panel.start_stride = start.stride();
   for (int offset = 0; offset < cols.count; offset += kPanelCols) {
@@ -124,33 +128,70 @@ MOONLET_INLINE void compute_block(const Product& p, int row, Range depth, Range 
   }
 }
 
-void compute(const Product& p) {
+/// Cuts a product into blocks that fit the cache, and fetches each while the one before runs.
+void compute_in_blocks(const Product& p, int depth, Panel& panel) {
   const int rows = p.out.rows();
   const int cols = p.out.cols();
-  const int depth = p.transpose_a ? p.a.rows() : p.a.cols();
-  const bool wide_b = !p.transpose_b && p.b.stride() > 320;
+  const bool wide_b = !p.transpose_b && p.b.stride() > kMostUnpackedStride;
   const bool pack_b = p.b.picks() || (wide_b && rows > 16);
   // With too few rows to repay packing, short blocks read b almost in the order it is stored.
-  const int most_depth = wide_b && !pack_b ? 16 : ProductScratch::kDepth;
-  const int depth_blocks = depth <= most_depth ? 1 : divide_up(depth, most_depth);
+  const int depth_blocks = divide_up(depth, wide_b && !pack_b ? 16 : ProductScratch::kDepth);
   const int row_blocks = divide_up(rows, ProductScratch::kRows);
+  const auto cols_from = [&](int col) {
+    return Range{col, std::min(ProductScratch::kCols, cols - col)};
+  };
+  const bool far_b = (pack_b || p.transpose_b) && static_cast<size_t>(depth) * cols > kCachedFloats;
+  const bool far_a = p.a.picks() || p.a.stride() > 512;
+  Lookahead own_lookahead;
+  Lookahead& lookahead = p.lookahead ? *p.lookahead : own_lookahead;
 
-  Panel panel;
-  panel.out_stride = p.out.stride();
-  panel.slopes_stride = p.slopes.stride();
   for (int row_block = 0; row_block < row_blocks; ++row_block) {
     const Range row_range = even_part(rows, row_blocks, row_block, 24);
+    Range next_depth = even_part(depth, depth_blocks, 0, 16);
     for (int depth_block = 0; depth_block < depth_blocks; ++depth_block) {
-      const Range depth_range = even_part(depth, depth_blocks, depth_block, 16);
+      const bool last_depth = depth_block + 1 == depth_blocks;
+      const Range depth_range = next_depth;
+      if (!last_depth) next_depth = even_part(depth, depth_blocks, depth_block + 1, 16);
       take_a(p, row_range, depth_range, panel);
-      panel.prefetch_a = panel.a_picks && rows * depth > 1024;
-      panel.finish = depth_block + 1 == depth_blocks ? p.finish : Product::PLAIN;
+      panel.prefetch_a = panel.a_picks && (depth_block == 0 || cols < kPanelCols);
+      panel.finish = last_depth ? p.finish : Product::PLAIN;
       for (int col = 0; col < cols; col += ProductScratch::kCols) {
-        const Range col_range = {col, std::min(ProductScratch::kCols, cols - col)};
+        const Range col_range = cols_from(col);
+        if (col + col_range.count < cols) {
+          if (far_b) lookahead.add(b_block(p, depth_range, cols_from(col + col_range.count)));
+        } else if (!last_depth) {
+          if (far_b) lookahead.add(b_block(p, next_depth, cols_from(0)));
+          if (far_a && rows > 16) lookahead.add(a_block(p, row_range, next_depth));
+        }
+        panel.lookahead = lookahead.rows_left() > 0 ? &lookahead : nullptr;
+        if (panel.lookahead) {
+          const int steps =
+              row_range.count / 6 * (col_range.count / kPanelCols) * depth_range.count;
+          panel.lookahead_depth = std::max(4, steps / lookahead.rows_left());
+        }
         compute_block(p, row_range.first, depth_range, col_range, pack_b, panel);
       }
     }
   }
+}
+
+void compute(const Product& p) {
+  const int rows = p.out.rows();
+  const int cols = p.out.cols();
+  const int depth = p.transpose_a ? p.a.rows() : p.a.cols();
+  Panel panel;
+  panel.out_stride = p.out.stride();
+  panel.slopes_stride = p.slopes.stride();
+  if (rows > ProductScratch::kRows || depth > ProductScratch::kDepth ||
+      cols > ProductScratch::kCols || p.b.stride() > kMostUnpackedStride || p.b.picks() ||
+      p.lookahead) {
+    return compute_in_blocks(p, depth, panel);
+  }
+  take_a(p, {0, rows}, {0, depth}, panel);
+  panel.prefetch_a = panel.a_picks && rows * depth > 256;
+  panel.finish = p.finish;
+  panel.lookahead = nullptr;
+  compute_block(p, 0, {0, depth}, {0, cols}, false, panel);
 }
 
 MOONLET_TARGET_END

@@ -3,8 +3,52 @@
 #include <cstdint>
 
 #include "moonlet/base/matrix.hpp"
+#include "moonlet/base/rounding.hpp"
 
 namespace moonlet::kernels {
+
+/// What fits a core's own cache, with room to spare.
+inline constexpr size_t kCachedFloats = 128 * 1024;
+/// A b whose rows are further apart is copied into panels before use.
+inline constexpr size_t kMostUnpackedStride = 320;
+
+template <class View>
+View block_of(const View& matrix, Range rows, Range cols) {
+  return matrix.slice_rows(rows.first, rows.count).slice_cols(cols.first, cols.count);
+}
+
+/// Memory that will be needed soon. A product fetches it a row at a time between its
+/// multiply-adds, which hides the wait.
+class Lookahead {
+ public:
+  void add(const ConstMatrix& block) {
+    if (block.empty() || block.rows() == 0) return;
+    if (count_ == kMostBlocks) next_ = count_ = row_ = rows_left_ = 0;
+    blocks_[count_++] = block;
+    rows_left_ += block.rows();
+  }
+  int rows_left() const { return rows_left_; }
+
+  __attribute__((always_inline)) void fetch_row() {
+    if (rows_left_ == 0) return;
+    const ConstMatrix& block = blocks_[next_];
+    const float* row = block.row(row_);
+    const int cols = block.cols();
+    for (int c = 0; c < cols; c += 16) __builtin_prefetch(row + c, 0, 2);
+    __builtin_prefetch(row + cols - 1, 0, 2);
+    if (++row_ == block.rows()) row_ = 0, ++next_;
+    if (--rows_left_ == 0) next_ = count_ = 0;
+  }
+
+ private:
+  static constexpr int kMostBlocks = 6;
+
+  ConstMatrix blocks_[kMostBlocks];
+  int count_ = 0;
+  int next_ = 0;
+  int row_ = 0;
+  int rows_left_ = 0;
+};
 
 /// out = finish(start + a × b). Each value is one chain of multiply-adds in order of depth, so no
 /// blocking or division between threads changes it.
@@ -16,14 +60,18 @@ struct Product {
     TIMES_SLOPES,
   };
 
+  Product(const ConstMatrix& left, const ConstMatrix& right, const Matrix& result)
+      : a(left), b(right), out(result) {}
+
   ConstMatrix a;
   ConstMatrix b;
   Matrix out;
-  ConstMatrix start = {};  ///< Empty for zeros. A stride of 0 repeats a bias.
-  ConstMatrix slopes = {};
+  ConstMatrix start;  ///< Empty for zeros. A stride of 0 repeats a bias.
+  ConstMatrix slopes;
   Finish finish = PLAIN;
   bool transpose_a = false;
   bool transpose_b = false;
+  Lookahead* lookahead = nullptr;  ///< What the caller will read afterwards.
 };
 
 /// On the calling thread.
@@ -31,13 +79,15 @@ void compute(const Product& product);
 
 /// The calling thread's scratch. The first call on a thread allocates it.
 struct ProductScratch {
-  static constexpr int kDepth = 256;
+  static constexpr int kDepth = 128;  ///< A panel of b this deep fits the first-level cache.
+  static constexpr int kDeltaRows = 256;
   static constexpr int kRows = 288;
   static constexpr int kCols = 256;
 
   float packed_a[kDepth * (kRows + 16)];
   float packed_b[kDepth * kCols];
-  float gradient[kRows * kCols];
+  float delta[kDeltaRows * (kCols + 16)];
+  float sums[kRows * kCols];
 
   static ProductScratch& mine();
 };

@@ -28,6 +28,8 @@ struct Panel {
   int depth;
   Product::Finish finish;
   bool prefetch_a;
+  Lookahead* lookahead;  ///< If set, a row of it is fetched after each `lookahead_depth` steps.
+  int lookahead_depth;
 
   MOONLET_INLINE const float* a_row(int row) const {
     return a + (a_picks ? a_picks[row] : static_cast<size_t>(row)) * a_row_stride;
@@ -58,20 +60,30 @@ MOONLET_INLINE void compute_tile(const Panel& p, int row, const FirstLanes& last
   const float* b = p.b;
   const size_t end = p.depth * p.a_depth_stride;
   size_t k = 0;
-  do {
-    Vec weights[kVectors];
-    MOONLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-      weights[v] = FirstLanes::kAsFastAsAll ? load(b, v) : AllLanes::load(b + v * kLanes);
-    }
-    MOONLET_UNROLL for (int r = 0; r < kRows; ++r) {
-      const Vec x = splat(a[r][k]);
+  const auto multiply_until = [&](size_t stop) MOONLET_LAMBDA {
+    do {
+      Vec weights[kVectors];
       MOONLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-        sums[r][v] = mul_add(x, weights[v], sums[r][v]);
+        weights[v] = FirstLanes::kAsFastAsAll ? load(b, v) : AllLanes::load(b + v * kLanes);
       }
-    }
-    b += p.b_stride;
-    k += p.a_depth_stride;
-  } while (k != end);
+      MOONLET_UNROLL for (int r = 0; r < kRows; ++r) {
+        const Vec x = splat(a[r][k]);
+        MOONLET_UNROLL for (int v = 0; v < kVectors; ++v) {
+          sums[r][v] = mul_add(x, weights[v], sums[r][v]);
+        }
+      }
+      b += p.b_stride;
+      k += p.a_depth_stride;
+    } while (k != stop);
+  };
+  if (kVectors == kPanelVectors && p.lookahead) {
+    do {
+      p.lookahead->fetch_row();
+      multiply_until(std::min(end, k + p.lookahead_depth * p.a_depth_stride));
+    } while (k != end);
+  } else {
+    multiply_until(end);
+  }
 
   if (p.finish == Product::RELU) {
     for_each_sum([](Vec& sum, int, int)

@@ -46,6 +46,30 @@ MOONLET_INLINE Vec sum_of_lanes(Vec value) { return hn::SumOfLanes(Tag(), value)
 MOONLET_INLINE Vec max_of_lanes(Vec value) { return hn::MaxOfLanes(Tag(), value); }
 MOONLET_INLINE float first_lane(Vec value) { return hn::GetLane(value); }
 
+/// Each of four floats in all lanes of a vector.
+MOONLET_INLINE void splat_four(const float* from, Vec (&to)[4]) {
+  const Vec four = hn::LoadDup128(Tag(), from);
+  to[0] = hn::Broadcast<0>(four);
+  to[1] = hn::Broadcast<1>(four);
+  to[2] = hn::Broadcast<2>(four);
+  to[3] = hn::Broadcast<3>(four);
+}
+
+/// Lane i of the result is lane `source(i)` of `value`.
+template <class Source>
+MOONLET_INLINE Vec permute(Vec value, const Source& source) {
+  int32_t lanes[kLanes];
+  MOONLET_UNROLL for (int i = 0; i < kLanes; ++i) lanes[i] = source(i);
+  return hn::TableLookupLanes(value, hn::SetTableIndices(Tag(), lanes));
+}
+
+/// Bit i is set where lane i is not zero.
+MOONLET_INLINE uint64_t nonzero_bits(Vec value) {
+  uint8_t bytes[8] = {};
+  hn::StoreMaskBits(Tag(), hn::Not(value == splat(0)), bytes);
+  return bytes[0] | bytes[1] << 8;
+}
+
 /// `random.uniform(first)`, `random.uniform(first + 1)`, …
 MOONLET_INLINE Vec uniform_draws(Random random, uint32_t first) {
   const BitsTag tag;
