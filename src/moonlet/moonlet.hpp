@@ -18,4 +18,5 @@
 #include "moonlet/nn/perceptron.hpp"
 #include "moonlet/nn/residual.hpp"
 #include "moonlet/nn/sequential.hpp"
+#include "moonlet/nn/sparse_input.hpp"
 #include "moonlet/train/trainer.hpp"

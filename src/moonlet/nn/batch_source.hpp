@@ -2,7 +2,9 @@
 
 #include <cstdint>
 
+#include "moonlet/base/config.hpp"
 #include "moonlet/base/matrix.hpp"
+#include "moonlet/base/sparse_matrix.hpp"
 #include "moonlet/kernels/loss.hpp"
 #include "moonlet/kernels/shuffle.hpp"
 
@@ -11,9 +13,23 @@ namespace moonlet {
 struct Batch {
   ConstMatrix inputs;
   Targets targets;
+#if !MOONLET_PORTABLE
+  /// If set, `inputs` has a shape but no data, and row r is row `targets.position(r)` of this.
+  const SparseMatrix* sparse = nullptr;
+
+  SparseMatrix sparse_rows() const {
+    if (!sparse) return {};
+    SparseMatrix whole = *sparse;
+    whole.picks = targets.picks;
+    return whole.slice_rows(targets.picks ? 0 : static_cast<int>(targets.first_row), rows());
+  }
+#endif
 
   int rows() const { return inputs.rows(); }
   Batch slice(int first, int count) const {
+#if !MOONLET_PORTABLE
+    if (sparse) return {{nullptr, count, inputs.cols()}, targets.from_row(first), sparse};
+#endif
     return {inputs.slice_rows(first, count), targets.from_row(first)};
   }
 };
@@ -30,6 +46,10 @@ class BatchSource {
   virtual bool has_labels() const = 0;
   /// Losses are divided by this, so that only the ratios between weights matter.
   virtual float mean_weight() const { return 1; }
+#if !MOONLET_PORTABLE
+  /// Whether its batches have sparse inputs.
+  virtual bool is_sparse() const { return false; }
+#endif
 
   /// The `count` rows from position `first` of an epoch. `order` is null for the stored order;
   /// otherwise its `key()` tells the epochs apart. An epoch's batches are asked for in turn, and

@@ -6,6 +6,7 @@
 #include "moonlet/base/matrix.hpp"
 #include "moonlet/base/random.hpp"
 #include "moonlet/base/rounding.hpp"
+#include "moonlet/base/sparse_matrix.hpp"
 #include "moonlet/kernels/update.hpp"
 #include "moonlet/nn/parameter.hpp"
 
@@ -100,6 +101,12 @@ class Context {
   Random random(const Layer& layer) const;
   int first_row() const { return first_row_; }
 
+#if !MOONLET_PORTABLE
+  /// The rows that an input with a shape but no data stands for.
+  const SparseMatrix& sparse_input() const { return *sparse_input_; }
+  void set_sparse_input(const SparseMatrix* rows) { sparse_input_ = rows; }
+#endif
+
   // For whoever drives the network.
   void set_random(Random step, int first_row) {
     random_ = step;
@@ -139,6 +146,9 @@ class Context {
   Random random_;
   int first_row_ = 0;
   uint32_t uses_ = 0;
+#if !MOONLET_PORTABLE
+  const SparseMatrix* sparse_input_ = nullptr;
+#endif
 };
 
 }  // namespace moonlet

@@ -5,6 +5,7 @@
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/nn/scoring.hpp"
+#include "moonlet/nn/sparse_input.hpp"
 
 namespace moonlet {
 namespace {
@@ -34,6 +35,30 @@ Dataset::Dataset(const float* inputs, const Targets& targets, int rows, int feat
   }
 }
 
+#if !MOONLET_PORTABLE
+namespace {
+/// Stands in for the dense inputs while the shape and the targets are checked.
+constexpr float kNoInputs = 0;
+}  // namespace
+
+Dataset::Dataset(const SparseMatrix& inputs, const int32_t* labels, int classes)
+    : Dataset(&kNoInputs, labels, inputs.rows, inputs.cols, classes) {
+  use_sparse(inputs);
+}
+
+Dataset::Dataset(const SparseMatrix& inputs, const float* targets, int outputs)
+    : Dataset(&kNoInputs, targets, inputs.rows, inputs.cols, outputs) {
+  use_sparse(inputs);
+}
+
+void Dataset::use_sparse(const SparseMatrix& inputs) {
+  if (inputs.picks) fail("Dataset: give the whole sparse matrix, and choose rows with subset.");
+  check_structure(inputs);
+  sparse_ = inputs;
+  inputs_ = {nullptr, inputs.rows, inputs.cols};
+}
+#endif
+
 void Dataset::fail_label(int row, long label) const {
   fail("Dataset: row %d has the label %ld, but %d classes are numbered 0 to %d.", row, label,
        outputs(), outputs() - 1);
@@ -61,6 +86,9 @@ float Dataset::mean_weight() const {
 
 Batch Dataset::batch(size_t first, int count, const Shuffle* order, uint32_t* picks) const {
   Batch whole = {inputs_, targets_};
+#if !MOONLET_PORTABLE
+  if (is_sparse()) whole.sparse = &sparse_;
+#endif
   if (order) {
     order->fill(static_cast<uint32_t>(first), count, picks);
     for (int i = 0; is_subset_ && i < count; ++i) picks[i] = subset_[picks[i]];
@@ -78,6 +106,9 @@ Dataset Dataset::subset(std::span<const uint32_t> picked) const {
   Dataset part;
   part.inputs_ = inputs_;
   part.targets_ = targets_;
+#if !MOONLET_PORTABLE
+  part.sparse_ = sparse_;
+#endif
   part.is_subset_ = true;
   part.subset_.reserve(picked.size());
   for (const uint32_t row : picked) {

@@ -29,6 +29,13 @@ class Dataset final : public BatchSource {
   Dataset(const float* inputs, const float* targets, int rows, int features, int outputs)
       : Dataset(inputs, Targets{.values = targets, .width = outputs}, rows, features) {}
 
+#if !MOONLET_PORTABLE
+  // Sparse inputs, for a network that starts with a `Dense`. They are never made dense.
+  Dataset(const SparseMatrix& inputs, const int32_t* labels, int classes);
+  Dataset(const SparseMatrix& inputs, const float* targets, int outputs);
+  bool is_sparse() const override { return sparse_.starts != nullptr; }
+#endif
+
   /// Deals the rows out at random, keeping each class's share. A class always keeps a training row.
   void split(float test_ratio, Dataset& train, Dataset& test, uint64_t seed = 0) const;
   /// A view of the given rows of this one, in that order.
@@ -40,6 +47,8 @@ class Dataset final : public BatchSource {
   void set_class_weights(std::span<const float> weights);
 
   size_t rows() const override { return is_subset_ ? subset_.size() : inputs_.rows(); }
+  /// The rows of the original arrays, of which a subset may have fewer.
+  size_t stored_rows() const { return inputs_.rows(); }
   int features() const override { return inputs_.cols(); }
   int outputs() const override { return targets_.width; }
   bool has_labels() const override { return targets_.labels != nullptr; }
@@ -56,6 +65,10 @@ class Dataset final : public BatchSource {
   Targets targets_;
   std::vector<uint32_t> subset_;
   bool is_subset_ = false;
+#if !MOONLET_PORTABLE
+  void use_sparse(const SparseMatrix& inputs);
+  SparseMatrix sparse_;
+#endif
 };
 
 }  // namespace moonlet

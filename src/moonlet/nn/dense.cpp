@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "moonlet/base/error.hpp"
+#include "moonlet/kernels/sparse.hpp"
 #include "moonlet/nn/activation_layer.hpp"
 
 namespace moonlet {
@@ -63,6 +64,12 @@ void Dense::forward_fused(const ConstMatrix& in, ActType activation, const Matri
                           const Matrix& slopes, Context& context) const {
   context.note_use(weights_);
   if (bias_.size() > 0) context.note_use(bias_);
+#if !MOONLET_PORTABLE
+  if (in.empty() && in.rows() > 0) [[unlikely]] {
+    return kernels::sparse_forward(descriptor(activation), context.sparse_input(), out, slopes,
+                                   context.threads());
+  }
+#endif
   kernels::DenseLayer layer = descriptor(activation);
   layer.learning = context.training();
   kernels::dense_forward(layer, in, out, slopes, context.threads());
@@ -70,6 +77,12 @@ void Dense::forward_fused(const ConstMatrix& in, ActType activation, const Matri
 
 void Dense::backward_fused(const ConstMatrix& in, const ConstMatrix& delta, const Matrix& grad_in,
                            const kernels::Slopes& in_slopes, Context& context) {
+#if !MOONLET_PORTABLE
+  if (in.empty() && in.rows() > 0) [[unlikely]] {
+    return kernels::sparse_backward(context.sparse_input(), delta, context.sink(weights_),
+                                    context.sink(bias_), context.threads());
+  }
+#endif
   kernels::dense_backward(descriptor(ActType::LINEAR), in, delta, grad_in, in_slopes,
                           context.sink(weights_), context.sink(bias_), context.threads());
 }

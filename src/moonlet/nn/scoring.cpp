@@ -4,6 +4,7 @@
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/kernels/parallel.hpp"
+#include "moonlet/nn/sparse_input.hpp"
 #include "moonlet/nn/temporary.hpp"
 
 namespace moonlet {
@@ -30,6 +31,9 @@ Score score_rows(const Layer& network, const BatchSource& data, const Layer* ski
                  const RowLoss* loss) {
   network.prepare();
   network.check_in_width(data.features());
+#if !MOONLET_PORTABLE
+  if (data.is_sparse()) check_takes_sparse(network);
+#endif
   const int outputs = network.out_width(data.features());
   if (data.has_labels() && data.outputs() > std::max(2, outputs)) {
     fail("the data has %d classes, but the network has %d outputs.", data.outputs(), outputs);
@@ -53,6 +57,10 @@ Score score_rows(const Layer& network, const BatchSource& data, const Layer* ski
       const Batch part = batch.slice(rows.first, rows.count);
       with_temporary(floats, [&](std::span<float> memory) {
         Context context({rows.count, false, skipped}, memory, tiles == 1 ? threads : 1);
+#if !MOONLET_PORTABLE
+        const SparseMatrix sparse = part.sparse_rows();
+        context.set_sparse_input(&sparse);
+#endif
         const Matrix out = context.scratch(rows.count, outputs);
         network.forward(part.inputs, out, context);
         if (loss) losses[tile] = loss->evaluate(out, part.targets, 0, {});

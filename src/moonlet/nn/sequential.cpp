@@ -191,7 +191,7 @@ void Sequential::forward(const ConstMatrix& in, const Matrix& out, Context& cont
   if (steps_.empty() && first_child()) fail_not_adopted();
   if (context.training()) return forward_for_training(in, out, context);
 #if !MOONLET_PORTABLE
-  if (in.rows() == 1 && !chain_.empty() && !context.pass().skipped) {
+  if (in.rows() == 1 && !chain_.empty() && !context.pass().skipped && !in.empty()) {
     const Context::Scope scope(context);
     const Matrix turns = context.scratch(2, chain_width_);
     return kernels::dense_chain(chain_, in.row(0), out.data(), turns.row(0), turns.row(1));

@@ -59,7 +59,7 @@ Stepper::Layout Stepper::lay_out(const Setup& setup) {
   const Layer& network = *goal.network;
   network.prepare();
   Layout layout;
-  layout.shards = count_shards(network, setup.most_rows);
+  layout.shards = goal.sparse ? 1 : count_shards(network, setup.most_rows);
   layout.tile_rows = divide_up(setup.most_rows, layout.shards);
   if (layout.shards > 1) layout.tile_rows = std::min(layout.tile_rows, kMostTileRows);
   layout.workers = std::min(setup.threads, layout.shards);
@@ -71,7 +71,7 @@ Stepper::Layout Stepper::lay_out(const Setup& setup) {
   const int rows = layout.tile_rows;
   layout.worker_floats = network.workspace_floats({rows, true, goal.skipped}, goal.features) +
                          2 * Context::scratch_floats(rows, goal.outputs) +
-                         Context::scratch_floats(rows, goal.features);
+                         Context::scratch_floats(rows, goal.unread_width());
   layout.pick_floats = setup.most_rows;
   return layout;
 }
@@ -121,7 +121,11 @@ float Stepper::run_tile(const Work& work, Range rows, int worker, GradientRoute&
                   {workspaces + worker * layout_.worker_floats, layout_.worker_floats},
                   work.threads_inside_layers);
   context.set_random(work.random, rows.first);
-  const Matrix unread = context.scratch(rows.count, objective_.features);
+#if !MOONLET_PORTABLE
+  const SparseMatrix sparse = tile.sparse_rows();
+  context.set_sparse_input(&sparse);
+#endif
+  const Matrix unread = context.scratch(rows.count, objective_.unread_width());
   const Matrix out = context.scratch(rows.count, objective_.outputs);
   const Matrix grad_out = context.scratch(rows.count, objective_.outputs);
   {

@@ -16,6 +16,15 @@ struct Objective {
   const Layer* skipped = nullptr;  ///< The last activation, if the loss contains it.
   int features = 0;
   int outputs = 0;
+#if MOONLET_PORTABLE
+  static constexpr bool sparse = false;
+#else
+  bool sparse = false;
+#endif
+
+  /// The width of the input's gradient, which nobody reads. Only a `Dense` takes sparse rows, and
+  /// it leaves that gradient alone.
+  int unread_width() const { return sparse ? 1 : features; }
 };
 
 /// Threads for one step: across the shards of its batch, or inside each layer's kernels.

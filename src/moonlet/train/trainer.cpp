@@ -9,6 +9,7 @@
 #include "moonlet/kernels/float_mode.hpp"
 #include "moonlet/kernels/parallel.hpp"
 #include "moonlet/nn/activation_layer.hpp"
+#include "moonlet/nn/sparse_input.hpp"
 #include "moonlet/train/thread_governor.hpp"
 
 namespace moonlet {
@@ -29,6 +30,13 @@ void check_finite(const BatchSource& data, const char* name) {
            static_cast<int>(bad - values));
     };
     if (!one.inputs.empty()) check(one.inputs.row(0), data.features(), "feature");
+#if !MOONLET_PORTABLE
+    if (one.sparse) {
+      const SparseMatrix entries = one.sparse_rows();
+      check(entries.values + entries.begin(0), static_cast<int>(entries.end(0) - entries.begin(0)),
+            "entry");
+    }
+#endif
     if (!data.has_labels()) check(one.targets.row(0), data.outputs(), "target");
   }
 }
@@ -168,8 +176,12 @@ class Trainer::Run {
     Stepper& stepper = trainer_.stepper_;
     const Random random =
         Random(config_.seed).stream(kLayerStream).stream(trainer_.optimizer_->steps());
-    const kernels::UpdateRule rule = trainer_.optimizer_->next_rule(rate_factor);
-    const float scale = 1 / (static_cast<float>(batch.rows()) * mean_weight_);
+    kernels::UpdateRule rule = trainer_.optimizer_->next_rule(rate_factor);
+    float emphasis = 1;
+#if !MOONLET_PORTABLE
+    if (config_.before_step) emphasis = config_.before_step(batch, rule);
+#endif
+    const float scale = emphasis / (static_cast<float>(batch.rows()) * mean_weight_);
     const StepThreads threads = governor_.threads();
     float loss = 0;
     if (config_.clip_norm > 0) {
@@ -185,7 +197,7 @@ class Trainer::Run {
       const float window = std::clamp(config_.average_steps, 1.0f, static_cast<float>(steps_));
       kernels::blend(weights_, 1 / window, average_.span());
     }
-    return loss;
+    return loss * emphasis;
   }
 
   void clip(std::span<float> gradient) const {
@@ -277,7 +289,12 @@ Objective Trainer::objective(const BatchSource& data) const {
           last ? name_of(last->type()) : "softmax or sigmoid in each branch");
     }
   }
-  return {network_, &loss(), skipped, data.features(), outputs};
+  Objective goal = {network_, &loss(), skipped, data.features(), outputs};
+#if !MOONLET_PORTABLE
+  goal.sparse = data.is_sparse();
+  if (goal.sparse) check_takes_sparse(*network_);
+#endif
+  return goal;
 }
 
 History Trainer::fit(const BatchSource& train, const Config& config,

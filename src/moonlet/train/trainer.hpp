@@ -57,6 +57,10 @@ class Trainer {
     /// Called every few milliseconds of work, with the share of all epochs done and the epoch's
     /// loss so far. Return false to stop.
     std::function<bool(float progress, float loss)> on_progress;
+#if !MOONLET_PORTABLE
+    /// Called before each step, whose rule it may change. Returns a factor on the batch's loss.
+    std::function<float(const Batch&, kernels::UpdateRule&)> before_step;
+#endif
   };
 
   /// The network, the optimiser and a loss of your own must outlive the trainer.
