@@ -2,10 +2,17 @@
 
 include(FetchContent)
 
+# Downloads a release from GitHub, and sets NAME_SOURCE_DIR and NAME_BINARY_DIR.
+macro(moonlet_download name repository tag)
+  message(STATUS "${name} is not installed: fetching ${repository} ${tag}")
+  # With a SOURCE_SUBDIR that does not exist, nothing is added to the build.
+  FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag}
+                       SOURCE_SUBDIR download-only)
+  FetchContent_MakeAvailable(${name})
+endmacro()
+
 # Builds a release from GitHub as a static library. Further arguments are its options, NAME=VALUE.
 function(moonlet_fetch name repository tag)
-  message(STATUS "${name} is not installed: fetching ${repository} ${tag}")
-  enable_language(C)
   set(CMAKE_POLICY_DEFAULT_CMP0077 NEW)
   set(CMAKE_POLICY_VERSION_MINIMUM 3.5)
   set(BUILD_SHARED_LIBS OFF)
@@ -14,10 +21,8 @@ function(moonlet_fetch name repository tag)
     string(REPLACE "=" ";" pair ${option})
     set(${pair} CACHE INTERNAL "")
   endforeach()
-  # A SOURCE_SUBDIR that does not exist only downloads; we add the folder, to keep it out of installs.
-  FetchContent_Declare(${name} GIT_REPOSITORY https://github.com/${repository}.git GIT_TAG ${tag}
-                       SOURCE_SUBDIR download-only)
-  FetchContent_MakeAvailable(${name})
+  moonlet_download(${name} ${repository} ${tag})
+  # We add the folder ourselves, to keep it out of installs.
   add_subdirectory(${${name}_SOURCE_DIR} ${${name}_BINARY_DIR} EXCLUDE_FROM_ALL)
 endfunction()
 
@@ -25,6 +30,8 @@ if(MOONLET_PORTABLE)
   return()
 endif()
 
+# For fetched libraries. CMake allows this only outside a function.
+enable_language(C)
 find_package(Threads REQUIRED)
 
 find_package(hwy 1.0.3 CONFIG QUIET)
@@ -80,7 +87,16 @@ if(NOT TARGET utf8proc::utf8proc)
   add_library(utf8proc::utf8proc ALIAS utf8proc)
 endif()
 
-list(APPEND MOONLET_LINKED_LIBRARIES ZLIB::ZLIB utf8proc::utf8proc)
+moonlet_find_plain_library(lbfgs lbfgs.h)
+if(NOT TARGET lbfgs::lbfgs)
+  # Its last release has no CMake files, and one source.
+  moonlet_download(liblbfgs chokkan/liblbfgs v1.10)
+  add_library(lbfgs STATIC EXCLUDE_FROM_ALL ${liblbfgs_SOURCE_DIR}/lib/lbfgs.c)
+  target_include_directories(lbfgs SYSTEM PUBLIC ${liblbfgs_SOURCE_DIR}/include)
+  add_library(lbfgs::lbfgs ALIAS lbfgs)
+endif()
+
+list(APPEND MOONLET_LINKED_LIBRARIES ZLIB::ZLIB utf8proc::utf8proc lbfgs::lbfgs)
 
 add_library(moonlet_text INTERFACE)
 target_link_libraries(moonlet_text INTERFACE fmt::fmt-header-only nlohmann_json::nlohmann_json)

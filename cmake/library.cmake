@@ -56,9 +56,10 @@ moonlet_add_folder(threads HOT GLOB kernels/${side}/thread_*.cpp USES moonlet_ba
 moonlet_add_folder(kernels HOT GLOB kernels/*.cpp kernels/${side}/*.cpp EXCEPT "/thread_[^/]*$"
                    USES moonlet_threads ${highway})
 moonlet_add_folder(nn HOT USES moonlet_kernels)
-moonlet_add_folder(train HOT USES moonlet_nn)
+moonlet_add_folder(train HOT GLOB train/*.cpp USES moonlet_nn)
 
 if(NOT MOONLET_CORE_ONLY)
+  moonlet_add_folder(solvers HOT GLOB train/solvers/*.cpp USES moonlet_train lbfgs::lbfgs)
   moonlet_add_folder(table HOT USES
     moonlet_threads moonlet_text FastFloat::fast_float date::date utf8proc::utf8proc
     ZLIB::ZLIB)

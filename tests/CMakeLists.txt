@@ -32,7 +32,7 @@ if(MOONLET_CORE_ONLY)
   return()
 endif()
 
-foreach(folder table model formats report)
+foreach(folder solvers table model formats report)
   moonlet_add_tests(${folder} moonlet_${folder})
 endforeach()
 
