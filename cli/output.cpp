@@ -69,7 +69,15 @@ OutputFile::OutputFile(const std::string& path, const std::vector<std::string>& 
                 " is an input, so it will not be overwritten. Name another file with -o.");
   }
   if (is_standard) return;
-  file_.emplace(path);
+  path_ = path;
+  open();
+  // That was the check. With no file open during long work, even `kill -9` leaves nothing behind.
+  if (!file_->temporary_path().empty()) file_.reset();
+}
+
+void OutputFile::open() {
+  file_.emplace(path_);
+  unfinished_file.fill(0);
   file_->temporary_path().copy(unfinished_file.data(), unfinished_file.size() - 1);
   for (const int signal : kEndingSignals) {
     // Under nohup, a signal that was ignored stays so.
@@ -85,14 +93,16 @@ OutputFile::~OutputFile() {
   unfinished_file.fill(0);
 }
 
-bool OutputFile::is_terminal() const { return !file_ && isatty(STDOUT_FILENO) != 0; }
+bool OutputFile::is_terminal() const { return path_.empty() && isatty(STDOUT_FILENO) != 0; }
 
 void OutputFile::write(std::string_view bytes) {
-  if (file_) return file_->write(bytes);
-  print_result(bytes);
+  if (path_.empty()) return print_result(bytes);
+  if (!file_) open();
+  file_->write(bytes);
 }
 
 void OutputFile::commit() {
+  write("");
   if (file_) file_->commit();
 }
 

@@ -34,6 +34,9 @@ class OutputFile {
   void commit();
 
  private:
+  void open();
+
+  std::string path_;  ///< Empty for standard output.
   std::optional<AtomicFile> file_;
 };
 

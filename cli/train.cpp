@@ -51,7 +51,7 @@ class Train final : public Command {
     const auto elapsed = [&] {
       return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     };
-    const Model model = fit(std::move(loaded));
+    const Model model = fit(std::move(loaded), elapsed());
     file.write(model.to_bytes());
     file.commit();
 
@@ -119,8 +119,8 @@ class Train final : public Command {
                  : read_examples(data_, options_);
   }
 
-  Model fit(LoadedExamples loaded) {
-    FitContext context{.from = from_ ? &*from_ : nullptr};
+  Model fit(LoadedExamples loaded, double seconds_spent) {
+    FitContext context{.from = from_ ? &*from_ : nullptr, .seconds_spent = seconds_spent};
     for (const TypeOverride& type : data_.options.types)
       context.typed_columns.push_back(type.column);
     if (!valid_.empty()) {

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "moonlet/model/column_names.hpp"
+#include "moonlet/model/splits.hpp"
 
 namespace moonlet {
 namespace {
@@ -107,17 +108,27 @@ LoadedExamples read_examples(const DataFiles& files, FitOptions& options) {
   // The reader knows nothing of patterns, weights or groups, which `Model::fit` settles.
   ColumnRoles roles;
   std::ranges::remove_copy_if(options.targets, std::back_inserter(roles.targets), is_pattern);
+  ReadOptions read_options = files.options;
+  const auto read_as_names = [&](const std::string& column) {
+    if (std::ranges::count(read_options.types, column, &TypeOverride::column) > 0) return;
+    read_options.types.push_back({column, ColumnType::CATEGORY, ""});
+  };
   std::erase_if(options.ignore, [&](const std::string& name) {
-    const bool is_needed =
-        name == options.weight || (options.split && name == options.split->column);
-    if (is_pattern(name) || is_needed) return false;
+    if (is_pattern(name) || name == options.weight) return false;
+    if (options.split && name == options.split->column) return false;
+    // An id is no input, but it may still say which rows must be held out together.
+    if (!options.split && names_an_individual(name)) {
+      read_as_names(name);
+      return false;
+    }
     roles.ignored.push_back(name);
     return true;
   });
   const bool has_groups = options.split && options.split->kind == SplitRule::GROUP;
+  if (has_groups) read_as_names(options.split->column);
   roles.last_is_target =
       options.targets.empty() && options.ignore.empty() && !options.weight && !has_groups;
-  TrainingTable read = read_table(files.paths, files.options, roles);
+  TrainingTable read = read_table(files.paths, read_options, roles);
   return {std::move(read.table), std::move(read.notes)};
 }
 

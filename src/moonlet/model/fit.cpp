@@ -56,7 +56,9 @@ class Fitting {
         options_(options),
         context_(context),
         from_(context.from),
-        monitor_(context.on_progress, options.time_limit) {}
+        monitor_(context.on_progress,
+                 options.time_limit ? std::optional(*options.time_limit - context.seconds_spent)
+                                    : std::nullopt) {}
 
   Model run() {
     check_shape(examples_);
@@ -132,7 +134,8 @@ class Fitting {
       targets_ = own;
     }
     std::vector<bool> is_taken(table_.columns.size());
-    for (const std::size_t i : pick_columns(names, options_.ignore)) is_taken[i] = true;
+    ignored_ = pick_columns(names, options_.ignore);
+    for (const std::size_t i : ignored_) is_taken[i] = true;
     if (options_.weight) is_taken[names.require(*options_.weight)] = true;
     if (options_.split && options_.split->kind == SplitRule::GROUP) {
       is_taken[names.require(options_.split->column)] = true;
@@ -163,7 +166,7 @@ class Fitting {
 
   void choose_split() {
     if (has_validation()) return;
-    split_ = options_.split ? *options_.split : detect_split(table_, input_columns());
+    split_ = options_.split ? *options_.split : detect_split(table_, input_columns(), ignored_);
     if (options_.split || split_.kind == SplitRule::RANDOM) return;
     if (split_.kind == SplitRule::TIME) {
       note("The rows run in the order of " + in_quotes(split_.column) +
@@ -274,6 +277,13 @@ class Fitting {
       for (const double share : decoder_.baseline) {
         decoder_.class_weights.push_back(share > 0 ? 1 / (share * decoder_.width()) : 1);
       }
+    }
+    if (has_rare_class(decoder_) && decoder_.positive >= 0 && !decoder_.threshold &&
+        decoder_.class_weights.empty()) {
+      note("Only " + rounded_text(100 * decoder_.baseline[decoder_.positive], 2) +
+           "% of rows are " + in_quotes(decoder_.classes[decoder_.positive]) +
+           ". To find more of them, for more false alarms, use --threshold or --class-weight "
+           "balanced.");
     }
     if (from_) {
       encoder_ = from_->encoder();
@@ -398,6 +408,7 @@ class Fitting {
   std::optional<Examples> read_validation_;
 
   std::vector<std::size_t> targets_;
+  std::vector<std::size_t> ignored_;
   std::vector<bool> is_input_;
   SplitRule split_;
   Truth truth_;

@@ -10,11 +10,10 @@ namespace {
 
 constexpr std::size_t kTileRows = 256;
 
-/// A backward pass follows a training pass, so layers that act only in training must go.
-void make_training_like_inference(Description& layer) {
+/// A backward pass follows a training pass, in which dropout would act.
+void remove_dropout(Description& layer) {
   if (layer.kind == "dropout") layer = ActivationLayer(ActType::LINEAR).describe();
-  if (layer.kind == "batch_norm") throw Error("jacobian does not support batch_norm layers");
-  for (Description& child : layer.children) make_training_like_inference(child);
+  for (Description& child : layer.children) remove_dropout(child);
 }
 
 /// Sets `slopes` to the derivatives of prediction `j` by the network's outputs.
@@ -60,9 +59,9 @@ void Model::jacobian(std::span<const double> raw, std::span<double> out) const {
   const std::size_t rows = rows_in(raw.size(), out.size(), per_row);
   // A backward pass changes its network, and other threads may be using ours.
   Description description = network().describe();
-  make_training_like_inference(description);
+  remove_dropout(description);
   const std::unique_ptr<Layer> copy = build_layer(description);
-  copy->freeze();
+  copy->freeze();  // Batch norm then uses its running moments.
 
   for (std::size_t first = 0; first < rows; first += kTileRows) {
     const auto count = static_cast<int>(std::min(kTileRows, rows - first));

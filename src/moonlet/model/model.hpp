@@ -43,6 +43,8 @@ struct FitContext {
   const Model* from = nullptr;
   /// Columns whose type the user gave, and which therefore stay even if they look like identifiers.
   std::vector<std::string> typed_columns = {};
+  /// Time that counts against the time limit already, such as that for reading.
+  double seconds_spent = 0;
   ProgressCallback on_progress = {};
   /// Called once before training, with what was decided: a record that has no scores yet.
   std::function<void(const Encoder&, const Decoder&, const TrainingRecord&)> on_start = {};

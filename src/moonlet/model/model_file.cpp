@@ -316,7 +316,7 @@ Model read_model(const json& header, std::string_view data) {
   const Reader field(model);
   field("columns", columns);
   field("decoder", decoder);
-  field("training", record);
+  if (model.contains("training")) field("training", record);
   LayerReader layers(header, data);
   return {Encoder(std::move(columns)), build_layer(layers.read(model.at("network"), "network.")),
           std::move(decoder), std::move(record)};

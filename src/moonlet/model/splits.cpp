@@ -32,19 +32,6 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
   return std::ranges::find(words, word) != words.end();
 }
 
-bool names_an_individual(std::string_view name) {
-  const std::vector<std::string> words = words_of(name);
-  if (words.empty()) return false;
-  if (is_one_of(words.back(), {"id", "uuid", "guid"}) || words.front() == "id") return true;
-  const bool bare = words.size() == 1 ||
-                    (words.size() == 2 && is_one_of(words[1], {"no", "nr", "number", "name"}));
-  std::string_view noun = words.front();
-  if (noun.ends_with("id")) noun.remove_suffix(2);
-  return bare && is_one_of(noun, {"patient", "subject", "participant", "person", "user", "customer",
-                                  "client", "student", "household", "speaker", "animal", "machine",
-                                  "device", "serial", "session", "specimen"});
-}
-
 bool names_a_time(std::string_view name) {
   const std::vector<std::string> words = words_of(name);
   return !words.empty() && words.size() <= 2 && std::ranges::any_of(words, [](const auto& word) {
@@ -124,11 +111,27 @@ std::vector<std::uint32_t> shuffled(std::size_t count, Random random) {
 
 }  // namespace
 
-SplitRule detect_split(const Table& table, std::span<const std::size_t> candidates) {
-  for (const std::size_t i : candidates) {
-    if (is_repeating_id(table.columns[i])) return {SplitRule::GROUP, table.columns[i].name};
+bool names_an_individual(std::string_view name) {
+  const std::vector<std::string> words = words_of(name);
+  if (words.empty()) return false;
+  if (is_one_of(words.back(), {"id", "uuid", "guid"}) || words.front() == "id") return true;
+  const bool bare = words.size() == 1 ||
+                    (words.size() == 2 && is_one_of(words[1], {"no", "nr", "number", "name"}));
+  std::string_view noun = words.front();
+  if (noun.ends_with("id")) noun.remove_suffix(2);
+  return bare && is_one_of(noun, {"patient", "subject", "participant", "person", "user", "customer",
+                                  "client", "student", "household", "speaker", "animal", "machine",
+                                  "device", "serial", "session", "specimen"});
+}
+
+SplitRule detect_split(const Table& table, std::span<const std::size_t> inputs,
+                       std::span<const std::size_t> ignored) {
+  for (const auto& candidates : {inputs, ignored}) {
+    for (const std::size_t i : candidates) {
+      if (is_repeating_id(table.columns[i])) return {SplitRule::GROUP, table.columns[i].name};
+    }
   }
-  for (const std::size_t i : candidates) {
+  for (const std::size_t i : inputs) {
     if (runs_in_time_order(table.columns[i])) return {SplitRule::TIME, table.columns[i].name};
   }
   return {};

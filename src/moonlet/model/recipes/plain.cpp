@@ -46,8 +46,9 @@ Trained train(const Problem& problem, const FitOptions& options, Monitor& monito
     return network;
   };
   // A step moves a unit's input by the rate times the number of weights that feed it.
-  const float rate = 0.01f / std::sqrt(std::max(1.0f, static_cast<float>(sizes.front()) / 50));
-  Trained trained = train_single_network({make, rate}, problem, options, monitor);
+  const float rate = 0.007f / std::sqrt(std::max(1.0f, static_cast<float>(sizes.front()) / 50));
+  Trained trained =
+      train_single_network({make, rate, /*total_decay=*/300}, problem, options, monitor);
   trained.method = shape + (sizes.size() > 2 ? std::string(" ") + name_of(activation) : "") + ", " +
                    trained.method;
   return trained;

@@ -10,18 +10,19 @@ namespace {
 
 using Rows = std::span<const std::uint32_t>;
 
-constexpr std::size_t kMostRowsToCrossValidate = 2000;
+constexpr std::size_t kMostRowsToCrossValidate = 5000;
 constexpr double kMostRowsHeldOut = 20'000;
 /// A cross-validation keeps its outputs at no more than this many epochs.
 constexpr int kMostCheckpoints = 100;
 
-Optimizer make_optimizer(const SingleNetwork& setup, const FitOptions& options) {
+Optimizer make_optimizer(const SingleNetwork& setup, const FitOptions& options, double steps) {
   const auto rate_or = [&](float rate) {
     return static_cast<float>(options.learning_rate.value_or(rate));
   };
   if (options.optimizer == OptimizerKind::SGD) return SGD(rate_or(2 * setup.learning_rate), 0.9f);
   if (options.optimizer == OptimizerKind::ADAM) return Adam(rate_or(setup.learning_rate));
-  return AdamW(rate_or(setup.learning_rate), 0.9f, 0.99f, 1e-8f, 0.05f);
+  const auto decay = static_cast<float>(std::min(0.5, setup.total_decay / steps));
+  return AdamW(rate_or(setup.learning_rate), 0.9f, 0.99f, 1e-8f, decay);
 }
 
 class Runs {
@@ -33,7 +34,8 @@ class Runs {
     const int batch = rows < 2000 ? 32 : rows < 30'000 ? 64 : rows < 300'000 ? 128 : 256;
     config_.batch_size = std::min(options.batch.value_or(batch), rows);
     config_.epochs = options.epochs.value_or(
-        std::max(std::clamp(600'000 / rows, 8, 60), std::min(600 * batch / rows, 400)));
+        std::max(std::clamp((problem.folds.size() > 1 ? 120'000 : 600'000) / rows, 8, 60),
+                 std::min(600 * batch / rows, 400)));
     config_.schedule = {.shape = Schedule::COSINE, .warmup = 0.03f, .final_factor = 0.01f};
     config_.seed = options.seed;
     config_.threads = options.threads;
@@ -54,8 +56,8 @@ class Runs {
     }
     if (!trained.network || runs_ > 1) refit(epochs, trained);
     trained.method = epochs == config_.epochs ? count_of(epochs, "epoch")
-                                              : "stopped at epoch " + std::to_string(epochs) +
-                                                    " of " + std::to_string(config_.epochs);
+                                              : "best at epoch " + std::to_string(epochs) + " of " +
+                                                    std::to_string(config_.epochs);
     return trained;
   }
 
@@ -67,7 +69,8 @@ class Runs {
       reported = progress;
       return monitor_.report(done, loss);
     };
-    Optimizer optimizer = make_optimizer(setup_, options_);
+    const double steps = static_cast<double>(rows.size()) * config.epochs / config.batch_size;
+    Optimizer optimizer = make_optimizer(setup_, options_, steps);
     const Dataset validation = held_out.empty() ? Dataset() : problem_.dataset(held_out);
     return Trainer(&network, &optimizer, problem_.loss)
         .fit(problem_.dataset(rows), config, held_out.empty() ? nullptr : &validation);

@@ -13,6 +13,8 @@ struct SingleNetwork {
   /// Gives the network as it starts, the same each time.
   std::function<std::unique_ptr<Layer>()> make;
   float learning_rate = 0;  ///< For Adam, unless the user gives one.
+  /// Weight decay times steps, so that a small table, which takes few steps, is held back more.
+  float total_decay = 0;
 };
 
 /// Cross-validates a small table, and holds part of a large one out.

@@ -1,0 +1,221 @@
+// The built command, run through a shell in a folder of its own.
+
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+namespace {
+
+namespace fs = std::filesystem;
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+
+struct Result {
+  int status;
+  std::string out;
+  std::string err;
+
+  nlohmann::json json() const { return nlohmann::json::parse(out); }
+};
+
+class Command : public testing::Test {
+ protected:
+  void SetUp() override {
+    fs::create_directory(folder_);
+    fs::copy("tests/model/data/rows.csv", folder_ / "rows.csv");
+    fs::copy("tests/model/data/plain-classifier.moonlet", folder_ / "kind.moonlet");
+    fs::copy("tests/model/data/plain-regressor.moonlet", folder_ / "price.moonlet");
+  }
+  void TearDown() override { fs::remove_all(folder_); }
+
+  /// In `script`, `moonlet` is the built command, and `train` a quick training.
+  Result run(const std::string& script) const {
+    const std::string line =
+        "cd '" + folder_.string() + "' && PATH='" +
+        fs::path(MOONLET_COMMAND).parent_path().string() +
+        "':$PATH && train() { moonlet train --preset plain --epochs 10 \"$@\"; } && (" + script +
+        ") >.out 2>.err";
+    const int status = std::system(line.c_str());
+    return {WEXITSTATUS(status), read(".out"), read(".err")};
+  }
+
+  std::string read(const std::string& name) const {
+    std::ostringstream text;
+    text << std::ifstream(folder_ / name, std::ios::binary).rdbuf();
+    return text.str();
+  }
+  void write(const std::string& name, const std::string& bytes) const {
+    std::ofstream(folder_ / name, std::ios::binary) << bytes;
+  }
+
+  void expect_failure(const std::string& script, int status, const char* words) const {
+    SCOPED_TRACE(script);
+    const Result result = run(script);
+    EXPECT_EQ(result.status, status);
+    EXPECT_THAT(result.err, testing::AllOf(StartsWith("moonlet: "), HasSubstr(words)));
+    EXPECT_EQ(std::ranges::count(result.err, '\n'), 1);
+    EXPECT_THAT(run("ls -A").out, Not(HasSubstr(".tmp")));
+  }
+
+ private:
+  fs::path folder_ = fs::temp_directory_path() / ("moonlet-cli-" + std::to_string(getpid()));
+};
+
+TEST_F(Command, TrainsIrisWithNoArguments) {
+  const Result trained = run("moonlet train --json");
+  ASSERT_EQ(trained.status, 0) << trained.err;
+  EXPECT_THAT(trained.err, StartsWith("Classify \"species\" (3 classes)"));
+  EXPECT_THAT(trained.err, HasSubstr("Fisher"));
+  EXPECT_THAT(trained.err, HasSubstr(trained.json()["simd"].get<std::string>()));
+  EXPECT_GT(trained.json()["scores"]["accuracy"], 0.92);
+  EXPECT_EQ(run("moonlet summary iris.moonlet --json").json()["scores"], trained.json()["scores"]);
+}
+
+TEST_F(Command, SaysHowItReadTheTable) {
+  const std::string said = run("train rows.csv --target kind").err;
+  for (const char* pattern :
+       {"day +date +2022-", "city +category +3: ", "size +number .* gaps",
+        "code +left out +an identifier", "Next: moonlet predict rows.moonlet"}) {
+    EXPECT_THAT(said, testing::ContainsRegex(pattern));
+  }
+}
+
+TEST_F(Command, PredictsFromOtherSpellingsOfTheSameRows) {
+  write("a.csv", "day,city,size\n2023-03-01,Köln,12.5\n2023-03-02,Oslo,\n");
+  write("b.csv",
+        "\xEF\xBB\xBFSIZE;extra;City;day\r\n12,5;x;KÖLN;01.03.2023\r\nNA;y;oslo;02.03.2023");
+  const Result clean = run("moonlet predict kind.moonlet a.csv --proba");
+  EXPECT_THAT(clean.out, StartsWith("kind,p_large,p_medium,p_small\n"));
+  EXPECT_EQ(std::ranges::count(clean.out, '\n'), 3);
+  EXPECT_EQ(clean.err, "");
+  EXPECT_EQ(run("gzip <b.csv | moonlet predict kind.moonlet - --proba").out, clean.out);
+}
+
+TEST_F(Command, PredictKeepsColumnsAddsIntervalsAndCountsSurprises) {
+  write("new.csv", "id,day,city,size,price\n007,2023-03-01,Paris,5000,1\n");
+  const Result result =
+      run("moonlet predict price.moonlet new.csv --interval 0.9 --keep id --keep price");
+  EXPECT_THAT(result.out, StartsWith("id,price_given,price,price_low,price_high\n007,1,"));
+  EXPECT_THAT(result.err, HasSubstr("1 row had a category that training never saw"));
+  EXPECT_THAT(result.err, HasSubstr("far outside what training saw (first: new.csv:2"));
+}
+
+TEST_F(Command, EvalAgreesWithPredict) {
+  const auto scores = run("moonlet eval kind.moonlet rows.csv --json").json();
+  const Result right =
+      run("moonlet predict kind.moonlet rows.csv --keep kind | awk -F, '$1==$2' | wc -l");
+  EXPECT_NEAR(scores["scores"]["accuracy"], std::stod(right.out) / scores["rows"].get<double>(),
+              1e-12);
+  EXPECT_EQ(scores["importance"][0]["column"], "size");
+  EXPECT_THAT(run("moonlet eval kind.moonlet rows.csv").out, HasSubstr("Confusion matrix"));
+}
+
+TEST_F(Command, TakesValidationRowsAndGoesOnFromAModel) {
+  EXPECT_EQ(
+      run("head -21 rows.csv >v.csv; train rows.csv --valid v.csv --json").json()["scored_on"],
+      "20 validation rows");
+  const Result continued = run("moonlet train rows.csv --from price.moonlet --json");
+  EXPECT_EQ(continued.json()["columns"],
+            run("moonlet summary price.moonlet --json").json()["columns"]);
+}
+
+TEST_F(Command, LearnsFromArraysWithLabels) {
+  std::string pixels("\0\0\x08\x03\0\0\0\x3c\0\0\0\x02\0\0\0\x02", 16);
+  std::string labels("\0\0\x08\x01\0\0\0\x3c", 8);
+  for (int row = 0; row < 60; ++row) {
+    for (int i = 0; i < 4; ++i) pixels += static_cast<char>((i == row % 3 ? 200 : 0) + row % 7);
+    labels += static_cast<char>(row % 3);
+  }
+  write("x.idx", pixels);
+  write("y.idx", labels);
+  ASSERT_EQ(run("train x.idx --labels y.idx --lr 0.03").status, 0);
+  EXPECT_EQ(run("moonlet eval x.moonlet x.idx --labels y.idx --json").json()["scores"]["accuracy"],
+            1);
+  EXPECT_THAT(run("moonlet predict x.moonlet x.idx").out, StartsWith("label\n0\n1\n2\n0\n"));
+  expect_failure("train x.idx", 1, "--labels");
+  expect_failure("moonlet predict kind.moonlet x.idx", 1, "has 4 columns, but the model takes 3");
+}
+
+TEST_F(Command, UsersTextCannotDriveATerminal) {
+  std::string table = "a\x1b[2J,%n\n";
+  for (int row = 0; row < 40; ++row) {
+    table += std::to_string(row % 9) + (row % 2 ? ",\x1b[31mx\n" : ",=1+1\n");
+  }
+  write("t.csv", table);
+  const Result result =
+      run("train t.csv && moonlet summary t.moonlet && moonlet eval t.moonlet t.csv --json");
+  ASSERT_EQ(result.status, 0) << result.err;
+  EXPECT_THAT(result.out + result.err, Not(HasSubstr("\x1b")));
+}
+
+TEST_F(Command, CountsParametersWithoutAllocating) {
+  EXPECT_EQ(run("moonlet summary --dims 4,16,8,3 --json").json()["parameters"], 243);
+  EXPECT_EQ(run("moonlet summary --dims 4096,16384,4096 --json").json()["parameters"], 134'238'208);
+}
+
+TEST_F(Command, BadInputGetsOneLineAndStatusOne) {
+  write("bad.csv", "day,city,size\n2023-03-01,Oslo,12 approx\n");
+  write("cut.moonlet", read("kind.moonlet").substr(0, read("kind.moonlet").size() - 1));
+  expect_failure("train absent.csv", 1, "absent.csv");
+  expect_failure("train rows.csv --target prise", 1, "Did you mean \"price\"");
+  expect_failure("moonlet predict kind.moonlet bad.csv -o out.csv", 1,
+                 "bad.csv:2: column \"size\"");
+  expect_failure("moonlet eval cut.moonlet rows.csv", 1, "cut.moonlet: this model is damaged");
+  expect_failure("moonlet predict kind.moonlet rows.csv --interval 0.9", 1, "for regression");
+  EXPECT_THAT(run("ls").out, Not(HasSubstr("out.csv")));
+}
+
+TEST_F(Command, BadUsageGetsStatusTwo) {
+  expect_failure("train --lr fast", 2, "--lr");
+  expect_failure("moonlet predict kind.moonlet", 2, "DATA");
+  expect_failure("moonlet summary", 2, "--dims");
+  expect_failure("train rows.csv --valid rows.csv --split random", 2, "not both");
+}
+
+TEST_F(Command, NeverOverwritesAnInputAndChecksTheOutputFirst) {
+  const std::string before = read("rows.csv");
+  expect_failure("ln -s rows.csv link; train rows.csv -o link", 1, "is an input");
+  expect_failure("moonlet predict kind.moonlet - -o rows.csv <rows.csv", 1, "is an input");
+  expect_failure("moonlet predict kind.moonlet rows.csv -o ./kind.moonlet", 1, "is an input");
+  expect_failure("train absent.csv -o no/folder/m", 1, "no/folder/m: cannot be written");
+  EXPECT_EQ(read("rows.csv"), before);
+}
+
+TEST_F(Command, AFullDiskLeavesTheOldFile) {
+  const std::string before = read("kind.moonlet");
+  const Result result = run("ulimit -f 4; train -o kind.moonlet");
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.err, HasSubstr("kind.moonlet: cannot be written"));
+  EXPECT_EQ(read("kind.moonlet"), before);
+  expect_failure("moonlet predict kind.moonlet rows.csv >/dev/full", 1, "No space left");
+}
+
+TEST_F(Command, AnswersInAPipeAndCleansUpAfterASignal) {
+  write("out.csv", "old");
+  // The input stays open, so the answer must come before its end.
+  const Result result =
+      run("mkfifo in; moonlet predict kind.moonlet - -o out.csv <in & exec 3>in; cat rows.csv >&3; "
+          "for i in $(seq 2000); do test -s .moonlet-*.tmp && echo answered && break; sleep 0.01; "
+          "done; "
+          "kill $!; wait $!; echo $?; ls -A");
+  EXPECT_THAT(result.out, StartsWith("answered\n143\n"));
+  EXPECT_THAT(result.out, Not(HasSubstr(".tmp")));
+  EXPECT_EQ(read("out.csv"), "old");
+}
+
+TEST_F(Command, EndsQuietlyWhenThePipeCloses) {
+  const Result result =
+      run("(echo day,city,size; yes 2023-03-01,Oslo,12 2>/dev/null) | moonlet predict kind.moonlet "
+          "- | head -1");
+  EXPECT_EQ(result.out, "kind\n");
+  EXPECT_EQ(result.err, "");
+}
+
+}  // namespace
