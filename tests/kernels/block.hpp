@@ -31,6 +31,10 @@ class Input {
     }
     view_ = {&values_[1], rows, cols, stride, picks_.empty() ? nullptr : picks_.data()};
   }
+  /// As a ReLU would leave them, which makes the kernels skip zeros.
+  void zero_negatives() {
+    for (float& value : values_) value = value < 0 ? 0 : value;
+  }
   Input(const Input&) = delete;
   Input& operator=(const Input&) = delete;
 

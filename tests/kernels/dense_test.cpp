@@ -22,9 +22,10 @@ struct Shape {
 };
 
 /// Each crosses a limit of blocking, packing or threading.
-constexpr Shape kLargeShapes[] = {{1, 1100, 130}, {1, 40, 4099},  {3, 70, 2051},  {7, 1301, 67},
-                                  {2, 2100, 3},   {1100, 19, 35}, {131, 261, 97}, {530, 70, 10},
-                                  {300, 130, 1},  {20, 515, 270}, {64, 128, 128}};
+constexpr Shape kLargeShapes[] = {{1, 1100, 130}, {1, 40, 4099},   {3, 70, 2051},  {7, 1301, 67},
+                                  {2, 2100, 3},   {1100, 19, 35},  {131, 261, 97}, {530, 70, 10},
+                                  {300, 130, 1},  {20, 515, 270},  {64, 128, 128}, {40, 790, 128},
+                                  {33, 200, 300}, {300, 140, 400}, {9, 1300, 150}, {100, 400, 420}};
 
 /// Sizes on both sides of every vector width and tile height.
 std::vector<Shape> small_shapes() {
@@ -81,17 +82,21 @@ class Product {
 
 float weight_limit(int inputs) { return 2 / std::sqrt(static_cast<float>(inputs)); }
 
-void check_forward(Shape shape, uint64_t seed) {
+void check_forward(Shape shape, uint64_t seed, bool half_zeros = false, bool learning = false) {
   Case options(shape, seed);
   SCOPED_TRACE(options.name());
-  const Input in(shape.rows, shape.inputs, options.choose(kLayouts), 1);
+  Input in(shape.rows, shape.inputs, options.choose(kLayouts), 1);
+  if (half_zeros) in.zero_negatives();
   const Input weights(shape.inputs, shape.outputs, Layout::PACKED, 2, weight_limit(shape.inputs));
   const Input bias(1, shape.outputs, Layout::PACKED, 3);
   const ActType type =
       options.choose({ActType::LINEAR, ActType::RELU, options.choose(kElementwise)});
   const kernels::DenseLayer layer{weights.view().data(),
-                                  options.usually() ? bias.view().data() : nullptr, shape.inputs,
-                                  shape.outputs, type};
+                                  options.usually() ? bias.view().data() : nullptr,
+                                  shape.inputs,
+                                  shape.outputs,
+                                  type,
+                                  learning};
   const Layout out_layout = options.choose(kLayouts);
   const Layout slopes_layout = options.choose(kLayouts);
   const bool wants_slopes = options.choose({false, true});
@@ -117,13 +122,15 @@ void check_forward(Shape shape, uint64_t seed) {
   });
 }
 
-void check_backward(Shape shape, uint64_t seed, Sink::Mode mode) {
+void check_backward(Shape shape, uint64_t seed, Sink::Mode mode, bool half_zeros = false) {
   Case options(shape, seed);
   SCOPED_TRACE(options.name() << ", sink mode " << int{mode});
-  const Input in(shape.rows, shape.inputs, options.choose(kLayouts), 1);
+  Input in(shape.rows, shape.inputs, options.choose(kLayouts), 1);
+  if (half_zeros) in.zero_negatives();
   const Input weights(shape.inputs, shape.outputs, Layout::PACKED, 2);
   const Input bias(1, shape.outputs, Layout::PACKED, 3);
-  const Input delta(shape.rows, shape.outputs, options.choose(kLayouts), 4);
+  Input delta(shape.rows, shape.outputs, options.choose(kLayouts), 4);
+  if (half_zeros) delta.zero_negatives();
   // Slopes come from a forward pass's outputs, whose rows are never picked.
   const Input stored(shape.rows, shape.inputs, options.choose({Layout::PACKED, Layout::STRIDED}),
                      5);
@@ -188,7 +195,10 @@ TEST(DenseForward, MatchesDoublePrecisionOnOddShapes) {
 
 TEST(DenseForward, MatchesDoublePrecisionAcrossBlocksAndThreads) {
   uint64_t seed = 0;
-  for (const Shape shape : kLargeShapes) check_forward(shape, ++seed);
+  for (const Shape shape : kLargeShapes) {
+    check_forward(shape, ++seed);
+    check_forward(shape, ++seed, /*half_zeros=*/true, /*learning=*/true);
+  }
 }
 
 TEST(DenseBackward, MatchesDoublePrecisionOnOddShapes) {
@@ -207,8 +217,8 @@ TEST(DenseBackward, MatchesDoublePrecisionAcrossBlocksAndThreads) {
   bool adds = false;
   for (const Shape shape : kLargeShapes) {
     adds = !adds;
-    check_backward(shape, ++seed, Sink::UPDATE);
-    check_backward(shape, ++seed, adds ? Sink::ADD : Sink::STORE);
+    check_backward(shape, ++seed, Sink::UPDATE, adds);
+    check_backward(shape, ++seed, adds ? Sink::ADD : Sink::STORE, !adds);
   }
 }
 
@@ -276,6 +286,8 @@ TEST(DenseChain, MatchesDoublePrecision) {
     check_chain({shape.inputs, shape.outputs, shape.rows}, ActType::RELU, shape.rows % 3 != 0);
     if (HasFailure()) return;
   }
+  for (const int outputs : {1, 2, 4, 8})
+    check_chain({300, 200, 128, 48, outputs}, ActType::RELU, true);
   check_chain({5, 1}, ActType::SIGMOID, false);
   check_chain({784, 129, 300, 10}, ActType::TANH, true);
 }

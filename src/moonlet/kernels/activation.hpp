@@ -46,7 +46,7 @@ struct Slopes {
     STORED,
   };
   Kind kind = ONE;
-  ConstMatrix values;
+  ConstMatrix values;  ///< Evenly spaced rows, without picks.
 };
 
 /// grad_in = grad_out × slopes, which may be in place.

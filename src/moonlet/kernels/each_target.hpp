@@ -73,4 +73,13 @@ MOONLET_INLINE void for_each_vector(int count, const Body& body) {
   }
 }
 
+/// Bit i is set where value i of up to 64 is not zero.
+MOONLET_INLINE uint64_t nonzero_bits(const float* values, int count) {
+  uint64_t bits = 0;
+  const auto add = [&](int i, auto lanes)
+                       MOONLET_LAMBDA { bits |= nonzero_bits(lanes.load(values + i)) << i; };
+  count == 64 ? for_each_vector(64, add) : for_each_vector(count, add);
+  return bits;
+}
+
 MOONLET_TARGET_END

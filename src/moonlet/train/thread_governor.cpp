@@ -32,7 +32,9 @@ void ThreadGovernor::measure(int rows) {
   constexpr std::chrono::milliseconds kWindow(2);
   constexpr int kLongestInterval = 256;
   const Clock::time_point now = Clock::now();
-  window_time_ += now - std::exchange(last_step_, now);
+  const Clock::duration step_time = now - std::exchange(last_step_, now);
+  if (std::exchange(cold_, false)) return;  // The first step pays for its pages and its threads.
+  window_time_ += step_time;
   window_rows_ += rows;
   if (window_time_ < kWindow) return;
   const double cost = std::chrono::duration<double>(std::exchange(window_time_, {})).count() /

@@ -54,6 +54,7 @@ class ThreadGovernor {
   Clock::time_point last_step_;
   Clock::duration window_time_{};
   double window_rows_ = 0;
+  bool cold_ = true;
 };
 #endif
 

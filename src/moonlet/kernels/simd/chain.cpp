@@ -68,10 +68,7 @@ class RowSums {
 
   MOONLET_INLINE void add_nonzero(const float* in, const float* weights, int count) {
     for (; count > 0; count -= 64, in += 64, weights += 64 * stride_) {
-      const int run = std::min(count, 64);
-      uint64_t live = 0;
-      for_each_vector(run, [&](int i, auto lanes)
-                               MOONLET_LAMBDA { live |= nonzero_bits(lanes.load(in + i)) << i; });
+      uint64_t live = nonzero_bits(in, std::min(count, 64));
       while (live != 0) {
         MOONLET_UNROLL for (int set = 0; set < kSets; ++set, live &= live - 1) {
           if (live == 0) break;

@@ -9,6 +9,8 @@
 #include "moonlet/kernels/activation-inl.hpp"
 #include "moonlet/kernels/simd/tile-inl.hpp"
 
+#include "moonlet/kernels/simd/skipping-inl.hpp"
+
 MOONLET_TARGET_BEGIN
 
 /// Copies rows, with zeros up to a whole vector.
@@ -34,17 +36,18 @@ void pack_panels(const ConstMatrix& view, float* to) {
   }
 }
 
-/// The same for a b that is stored transposed. It writes whole squares of `kLanes` rows.
-void pack_transposed_panels(const ConstMatrix& stored, int padded_depth, float* to) {
-  const size_t stride = stored.stride();
+/// The same for a matrix that is stored transposed, in panels of `kCols`. It writes whole squares
+/// of `kLanes` rows.
+template <int kCols>
+void pack_transposed(const ConstMatrix& stored, int padded_depth, float* to) {
   for (int col = 0; col < stored.rows(); col += kLanes) {
     const int cols = std::min(kLanes, stored.rows() - col);
-    const float* from = stored.row(col);
-    float* panel = to + col / kPanelCols * padded_depth * kPanelCols + col % kPanelCols;
+    const ConstMatrix from = stored.slice_rows(col, cols);
+    float* panel = to + col / kCols * padded_depth * kCols + col % kCols;
     for_each_vector(stored.cols(), [&](int k, auto lanes) MOONLET_LAMBDA {
       Vec square[kLanes];
       MOONLET_UNROLL for (int i = 0; i < kLanes; ++i) {
-        square[i] = i < cols ? lanes.load(from + i * stride + k) : splat(0);
+        square[i] = i < cols ? lanes.load(from.row(i) + k) : splat(0);
       }
       MOONLET_UNROLL for (int round = 1; round < kLanes; round *= 2) {
         Vec dealt[kLanes];
@@ -54,7 +57,7 @@ void pack_transposed_panels(const ConstMatrix& stored, int padded_depth, float* 
         MOONLET_UNROLL for (int i = 0; i < kLanes; ++i) square[i] = dealt[i];
       }
       MOONLET_UNROLL for (int i = 0; i < kLanes; ++i) {
-        AllLanes::store(square[i], panel + (k + i) * kPanelCols);
+        AllLanes::store(square[i], panel + (k + i) * kCols);
       }
     });
   }
@@ -69,7 +72,7 @@ MOONLET_INLINE ConstMatrix b_block(const Product& p, Range depth, Range cols) {
 }
 
 /// Points `panel` at a's block, which is first copied if the tile would read it badly.
-MOONLET_INLINE void take_a(const Product& p, Range rows, Range depth, Panel& panel) {
+MOONLET_INLINE void take_a(const Product& p, Range rows, Range depth, bool skips, Panel& panel) {
   panel.rows = rows.count;
   panel.depth = depth.count;
   if (!p.transpose_a) {
@@ -82,7 +85,13 @@ MOONLET_INLINE void take_a(const Product& p, Range rows, Range depth, Panel& pan
   const ConstMatrix block = a_block(p, rows, depth);
   panel.a_picks = nullptr;
   panel.a_row_stride = 1;
-  if (block.picks() || block.stride() > 512) {
+  if (skips) {
+    float* packed = ProductScratch::mine().packed_a;
+    pack_transposed<kSkippingDepth>(block, 0, packed);
+    panel.a = packed;
+    panel.a_row_stride = kSkippingDepth;
+    panel.a_depth_stride = 1;
+  } else if (block.picks() || block.stride() > 512) {
     float* packed = ProductScratch::mine().packed_a;
     panel.a = packed;
     panel.a_depth_stride = round_up(rows.count, 16) | 16;
@@ -93,9 +102,9 @@ MOONLET_INLINE void take_a(const Product& p, Range rows, Range depth, Panel& pan
   }
 }
 
-/// Runs a's block, which `panel` holds, against b's.
+/// Runs a's block, which `panel` holds, against b's. `live` is null unless zeros are skipped.
 MOONLET_INLINE void compute_block(const Product& p, int row, Range depth, Range cols, bool pack_b,
-                                  Panel& panel) {
+                                  const uint64_t* live, Panel& panel) {
   const bool first_block = depth.first == 0;
   const ConstMatrix& start = first_block ? p.start : p.out;
   float* packed = nullptr;
@@ -103,15 +112,16 @@ MOONLET_INLINE void compute_block(const Product& p, int row, Range depth, Range 
   if (p.transpose_b) {
     packed = ProductScratch::mine().packed_b;
     packed_depth = round_up(depth.count, kLanes);
-    pack_transposed_panels(b_block(p, depth, cols), packed_depth, packed);
+    pack_transposed<kPanelCols>(b_block(p, depth, cols), packed_depth, packed);
   } else if (pack_b) {
     packed = ProductScratch::mine().packed_b;
     pack_panels(b_block(p, depth, cols), packed);
   }
   panel.start_stride = start.stride();
-  for (int offset = 0; offset < cols.count; offset += kPanelCols) {
+  for (int offset = 0; offset < cols.count; offset += panel.cols) {
     const int col = cols.first + offset;
-    panel.cols = std::min(kPanelCols, cols.count - offset);
+    const bool skips = live && cols.count - offset >= kSkippingCols;
+    panel.cols = skips ? kSkippingCols : std::min(kPanelCols, cols.count - offset);
     panel.b = packed ? packed + offset * packed_depth : p.b.row(depth.first) + col;
     panel.b_stride = packed ? kPanelCols : p.b.stride();
     if (!FirstLanes::kAsFastAsAll && !packed && panel.cols % kLanes != 0) {
@@ -123,25 +133,39 @@ MOONLET_INLINE void compute_block(const Product& p, int row, Range depth, Range 
     panel.start = start.empty() ? nullptr : start.row(row) + col;
     panel.slopes = p.slopes.empty() ? nullptr : p.slopes.row(row) + col;
     panel.out = p.out.row(row) + col;
-    compute_panel(panel);
+    if (skips) {
+      compute_skipping_panel(panel, packed ? packed_depth * kPanelCols : kPanelCols, live);
+    } else {
+      compute_panel(panel);
+    }
     panel.prefetch_a = false;
   }
 }
 
+/// Whether a block can be read in place: aligned, and spread over all the cache's sets.
+MOONLET_INLINE bool suits_skipping(const ConstMatrix& b) {
+  const bool aligned =
+      reinterpret_cast<uintptr_t>(b.data()) % sizeof(Vec) == 0 && b.stride() % kLanes == 0;
+  return aligned && (b.stride() <= kSkippingCols || b.stride() % 32 != 0);
+}
+
 /// Cuts a product into blocks that fit the cache, and fetches each while the one before runs.
-void compute_in_blocks(const Product& p, int depth, Panel& panel) {
+void compute_in_blocks(const Product& p, int depth, bool skips, Panel& panel) {
   const int rows = p.out.rows();
   const int cols = p.out.cols();
   const bool wide_b = !p.transpose_b && p.b.stride() > kMostUnpackedStride;
-  const bool pack_b = p.b.picks() || (wide_b && rows > 16);
+  const bool pack_b = p.b.picks() || (wide_b && rows > 16) || (skips && !suits_skipping(p.b));
   // With too few rows to repay packing, short blocks read b almost in the order it is stored.
-  const int depth_blocks = divide_up(depth, wide_b && !pack_b ? 16 : ProductScratch::kDepth);
+  const int depth_blocks = divide_up(depth, skips               ? kSkippingDepth
+                                            : wide_b && !pack_b ? 16
+                                                                : ProductScratch::kDepth);
   const int row_blocks = divide_up(rows, ProductScratch::kRows);
   const auto cols_from = [&](int col) {
     return Range{col, std::min(ProductScratch::kCols, cols - col)};
   };
   const bool far_b = (pack_b || p.transpose_b) && static_cast<size_t>(depth) * cols > kCachedFloats;
   const bool far_a = p.a.picks() || p.a.stride() > 512;
+  uint64_t live[ProductScratch::kRows];
   Lookahead own_lookahead;
   Lookahead& lookahead = p.lookahead ? *p.lookahead : own_lookahead;
 
@@ -152,8 +176,12 @@ void compute_in_blocks(const Product& p, int depth, Panel& panel) {
       const bool last_depth = depth_block + 1 == depth_blocks;
       const Range depth_range = next_depth;
       if (!last_depth) next_depth = even_part(depth, depth_blocks, depth_block + 1, 16);
-      take_a(p, row_range, depth_range, panel);
+      take_a(p, row_range, depth_range, skips, panel);
       panel.prefetch_a = panel.a_picks && (depth_block == 0 || cols < kPanelCols);
+      if (skips && panel.prefetch_a) prefetch_rows(panel, 0, row_range.count);
+      for (int row = 0; skips && row < row_range.count; ++row) {
+        live[row] = nonzero_bits(panel.a_row(row), depth_range.count);
+      }
       panel.finish = last_depth ? p.finish : Product::PLAIN;
       for (int col = 0; col < cols; col += ProductScratch::kCols) {
         const Range col_range = cols_from(col);
@@ -168,8 +196,12 @@ void compute_in_blocks(const Product& p, int depth, Panel& panel) {
           const int steps =
               row_range.count / 6 * (col_range.count / kPanelCols) * depth_range.count;
           panel.lookahead_depth = std::max(4, steps / lookahead.rows_left());
+          panel.lookahead_rows =
+              divide_up(lookahead.rows_left(),
+                        row_range.count * std::max(1, col_range.count / kSkippingCols));
         }
-        compute_block(p, row_range.first, depth_range, col_range, pack_b, panel);
+        compute_block(p, row_range.first, depth_range, col_range, pack_b, skips ? live : nullptr,
+                      panel);
       }
     }
   }
@@ -182,16 +214,18 @@ void compute(const Product& p) {
   Panel panel;
   panel.out_stride = p.out.stride();
   panel.slopes_stride = p.slopes.stride();
-  if (rows > ProductScratch::kRows || depth > ProductScratch::kDepth ||
+  const bool skips =
+      kLanes > 1 && cols >= kSkippingCols && rows >= 24 && depth >= 32 && has_many_zeros(p.a);
+  if (skips || rows > ProductScratch::kRows || depth > ProductScratch::kDepth ||
       cols > ProductScratch::kCols || p.b.stride() > kMostUnpackedStride || p.b.picks() ||
       p.lookahead) {
-    return compute_in_blocks(p, depth, panel);
+    return compute_in_blocks(p, depth, skips, panel);
   }
-  take_a(p, {0, rows}, {0, depth}, panel);
+  take_a(p, {0, rows}, {0, depth}, false, panel);
   panel.prefetch_a = panel.a_picks && rows * depth > 256;
   panel.finish = p.finish;
   panel.lookahead = nullptr;
-  compute_block(p, 0, {0, depth}, {0, cols}, false, panel);
+  compute_block(p, 0, {0, depth}, {0, cols}, false, nullptr, panel);
 }
 
 MOONLET_TARGET_END

@@ -28,33 +28,70 @@ struct Panel {
   int depth;
   Product::Finish finish;
   bool prefetch_a;
-  Lookahead* lookahead;  ///< If set, a row of it is fetched after each `lookahead_depth` steps.
-  int lookahead_depth;
+  Lookahead* lookahead;  ///< May be null.
+  int lookahead_depth;   ///< A register tile fetches a row of it after this many steps.
+  int lookahead_rows;    ///< A skipping panel fetches this many for each row of its own.
 
   MOONLET_INLINE const float* a_row(int row) const {
     return a + (a_picks ? a_picks[row] : static_cast<size_t>(row)) * a_row_stride;
   }
 };
 
+/// Vector `v` of a tile's row, the last of which may be partial.
+template <int kVectors, class Lanes>
+MOONLET_INLINE Vec load_vector(const float* row, int v, const Lanes& last) {
+  return v == kVectors - 1 ? last.load(row + v * kLanes) : AllLanes::load(row + v * kLanes);
+}
+
+template <int kRows, int kVectors, class Body>
+MOONLET_INLINE void for_each_sum(Vec (&sums)[kRows][kVectors], int row, const Body& body) {
+  MOONLET_UNROLL for (int r = 0; r < kRows; ++r) {
+    MOONLET_UNROLL for (int v = 0; v < kVectors; ++v) body(sums[r][v], row + r, v);
+  }
+}
+
+template <int kRows, int kVectors, class Lanes>
+MOONLET_INLINE void start_tile(const Panel& p, int row, const Lanes& last,
+                               Vec (&sums)[kRows][kVectors]) {
+  if (p.start) {
+    for_each_sum(sums, row, [&](Vec& sum, int r, int v) MOONLET_LAMBDA {
+      sum = load_vector<kVectors>(p.start + r * p.start_stride, v, last);
+    });
+  } else {
+    for_each_sum(sums, row, [](Vec& sum, int, int) MOONLET_LAMBDA { sum = splat(0); });
+  }
+}
+
+template <int kRows, int kVectors, class Lanes>
+MOONLET_INLINE void finish_tile(const Panel& p, int row, const Lanes& last,
+                                Vec (&sums)[kRows][kVectors]) {
+  const auto slope = [&](int r, int v) MOONLET_LAMBDA {
+    return load_vector<kVectors>(p.slopes + r * p.slopes_stride, v, last);
+  };
+  if (p.finish == Product::RELU) {
+    for_each_sum(sums, row, [](Vec& sum, int, int) MOONLET_LAMBDA {
+      sum = activated<ActType::RELU>(sum).value;
+    });
+  } else if (p.finish == Product::TIMES_RELU_SLOPES) {
+    for_each_sum(sums, row, [&](Vec& sum, int r, int v) MOONLET_LAMBDA {
+      sum = times_relu_slope(sum, slope(r, v));
+    });
+  } else if (p.finish == Product::TIMES_SLOPES) {
+    for_each_sum(sums, row,
+                 [&](Vec& sum, int r, int v) MOONLET_LAMBDA { sum = sum * slope(r, v); });
+  }
+  float* const out = p.out;
+  const size_t out_stride = p.out_stride;
+  for_each_sum(sums, row, [&](Vec& sum, int r, int v) MOONLET_LAMBDA {
+    float* to = out + r * out_stride + v * kLanes;
+    v == kVectors - 1 ? last.store(sum, to) : AllLanes::store(sum, to);
+  });
+}
+
 template <int kRows, int kVectors>
 MOONLET_INLINE void compute_tile(const Panel& p, int row, const FirstLanes& last) {
-  const auto load = [&](const float* from, int v) MOONLET_LAMBDA {
-    return v == kVectors - 1 ? last.load(from + v * kLanes) : AllLanes::load(from + v * kLanes);
-  };
   Vec sums[kRows][kVectors];
-  const auto for_each_sum = [&](const auto& body) MOONLET_LAMBDA {
-    MOONLET_UNROLL for (int r = 0; r < kRows; ++r) {
-      MOONLET_UNROLL for (int v = 0; v < kVectors; ++v) body(sums[r][v], row + r, v);
-    }
-  };
-
-  if (p.start) {
-    for_each_sum([&](Vec& sum, int r, int v)
-                     MOONLET_LAMBDA { sum = load(p.start + r * p.start_stride, v); });
-  } else {
-    for_each_sum([](Vec& sum, int, int) MOONLET_LAMBDA { sum = splat(0); });
-  }
-
+  start_tile(p, row, last, sums);
   const float* a[kRows];
   MOONLET_UNROLL for (int r = 0; r < kRows; ++r) a[r] = p.a_row(row + r);
   const float* b = p.b;
@@ -64,7 +101,8 @@ MOONLET_INLINE void compute_tile(const Panel& p, int row, const FirstLanes& last
     do {
       Vec weights[kVectors];
       MOONLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-        weights[v] = FirstLanes::kAsFastAsAll ? load(b, v) : AllLanes::load(b + v * kLanes);
+        weights[v] = FirstLanes::kAsFastAsAll ? load_vector<kVectors>(b, v, last)
+                                              : AllLanes::load(b + v * kLanes);
       }
       MOONLET_UNROLL for (int r = 0; r < kRows; ++r) {
         const Vec x = splat(a[r][k]);
@@ -84,24 +122,7 @@ MOONLET_INLINE void compute_tile(const Panel& p, int row, const FirstLanes& last
   } else {
     multiply_until(end);
   }
-
-  if (p.finish == Product::RELU) {
-    for_each_sum([](Vec& sum, int, int)
-                     MOONLET_LAMBDA { sum = activated<ActType::RELU>(sum).value; });
-  } else if (p.finish == Product::TIMES_RELU_SLOPES) {
-    for_each_sum([&](Vec& sum, int r, int v) MOONLET_LAMBDA {
-      sum = times_relu_slope(sum, load(p.slopes + r * p.slopes_stride, v));
-    });
-  } else if (p.finish == Product::TIMES_SLOPES) {
-    for_each_sum([&](Vec& sum, int r, int v)
-                     MOONLET_LAMBDA { sum = sum * load(p.slopes + r * p.slopes_stride, v); });
-  }
-  float* const out = p.out;
-  const size_t out_stride = p.out_stride;
-  for_each_sum([&](Vec& sum, int r, int v) MOONLET_LAMBDA {
-    float* to = out + r * out_stride + v * kLanes;
-    v == kVectors - 1 ? last.store(sum, to) : AllLanes::store(sum, to);
-  });
+  finish_tile(p, row, last, sums);
 }
 
 /// Rows of a data set come from memory, in an order that the hardware cannot foresee.

@@ -65,9 +65,9 @@ MOONLET_INLINE Vec permute(Vec value, const Source& source) {
 
 /// Bit i is set where lane i is not zero.
 MOONLET_INLINE uint64_t nonzero_bits(Vec value) {
-  uint8_t bytes[8] = {};
-  hn::StoreMaskBits(Tag(), hn::Not(value == splat(0)), bytes);
-  return bytes[0] | bytes[1] << 8;
+  uint64_t bits = 0;
+  hn::StoreMaskBits(Tag(), hn::Not(value == splat(0)), reinterpret_cast<uint8_t*>(&bits));
+  return bits;
 }
 
 /// `random.uniform(first)`, `random.uniform(first + 1)`, …
