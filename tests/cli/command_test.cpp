@@ -126,6 +126,14 @@ TEST_F(Command, TakesValidationRowsAndGoesOnFromAModel) {
             run("moonlet summary price.moonlet --json").json()["columns"]);
 }
 
+TEST_F(Command, FindsTheTargetPastWeightsAndIgnoredColumns) {
+  const auto read = run("train rows.csv --target price --ignore '*i*' --json").json();
+  EXPECT_EQ(read["columns"].size(), 1U);
+  EXPECT_EQ(run("train rows.csv --ignore 'k*' --json").json()["targets"][0], "price");
+  write("w.csv", "x,y,w\n1.5,a,1\n2.5,NA,2\n0.5,b,1\n");
+  expect_failure("train w.csv --weight w", 1, "--missing NA");
+}
+
 TEST_F(Command, LearnsFromArraysWithLabels) {
   std::string pixels("\0\0\x08\x03\0\0\0\x3c\0\0\0\x02\0\0\0\x02", 16);
   std::string labels("\0\0\x08\x01\0\0\0\x3c", 8);

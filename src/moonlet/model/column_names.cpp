@@ -21,6 +21,10 @@ bool matches(std::string_view pattern, std::string_view name) {
 
 }  // namespace
 
+bool refers_to(std::string_view name, std::string_view column) {
+  return is_pattern(name) ? matches(name, column) : fold_text(name) == fold_text(column);
+}
+
 std::vector<std::size_t> pick_columns(const NameIndex& columns,
                                       const std::vector<std::string>& wanted) {
   std::vector<std::size_t> picked;

@@ -105,7 +105,7 @@ LoadedExamples read_examples(const DataFiles& files, FitOptions& options) {
     Table labels = read_labels(files, array.rows());
     return {{std::move(array), std::move(labels)}};
   }
-  // The reader knows nothing of patterns, weights or groups, which `Model::fit` settles.
+  // The reader knows nothing of patterns, which `Model::fit` settles.
   ColumnRoles roles;
   std::ranges::remove_copy_if(options.targets, std::back_inserter(roles.targets), is_pattern);
   ReadOptions read_options = files.options;
@@ -126,8 +126,13 @@ LoadedExamples read_examples(const DataFiles& files, FitOptions& options) {
   });
   const bool has_groups = options.split && options.split->kind == SplitRule::GROUP;
   if (has_groups) read_as_names(options.split->column);
-  roles.last_is_target =
-      options.targets.empty() && options.ignore.empty() && !options.weight && !has_groups;
+  roles.last_is_target = options.targets.empty();
+  std::vector<std::string> others = options.ignore;
+  if (options.weight) others.push_back(*options.weight);
+  if (has_groups) others.push_back(options.split->column);
+  roles.has_other_role = [&](const std::string& column) {
+    return std::ranges::any_of(others, [&](const auto& name) { return refers_to(name, column); });
+  };
   TrainingTable read = read_table(files.paths, read_options, roles);
   return {std::move(read.table), std::move(read.notes)};
 }

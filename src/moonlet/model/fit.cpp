@@ -2,12 +2,12 @@
 
 #include <numeric>
 
-#include "moonlet/model/column_names.hpp"
 #include "moonlet/model/give_away.hpp"
 #include "moonlet/model/held_out.hpp"
 #include "moonlet/model/memory_limit.hpp"
 #include "moonlet/model/model.hpp"
 #include "moonlet/model/number_text.hpp"
+#include "moonlet/model/roles.hpp"
 #include "moonlet/model/splits.hpp"
 #include "moonlet/table/screening.hpp"
 
@@ -27,27 +27,6 @@ void for_each_piece(const Examples& examples, const Visit& visit) {
   }
 }
 
-void check_shape(const Examples& examples) {
-  examples.table.validate();
-  if (examples.table.rows() == 0) throw Error("there are no rows to learn from");
-  if (examples.table.rows() > std::numeric_limits<int>::max() / 2) {
-    throw Error("a table in memory can have at most a billion rows");
-  }
-  if (!examples.array) return;
-  if (examples.array->rows() != examples.table.rows()) {
-    throw Error("the inputs have " + count_of(examples.array->rows(), "row") +
-                ", but the labels have " + std::to_string(examples.table.rows()));
-  }
-  if (examples.array->columns() == 0) throw Error("the inputs have no columns");
-}
-
-/// Options that were set as fields have not been through the option table's checks.
-void check_options(const FitOptions& options) {
-  FitOptions checked;
-  for (const auto& [name, value] : given_options(options)) set_option(checked, name, value);
-  set_option(checked, "threads", std::to_string(options.threads));
-}
-
 class Fitting {
  public:
   Fitting(Examples examples, const FitOptions& options, const FitContext& context)
@@ -61,9 +40,10 @@ class Fitting {
                                     : std::nullopt) {}
 
   Model run() {
-    check_shape(examples_);
-    check_combinations();
-    assign_roles();
+    check_examples(examples_);
+    check_options(options_, context_);
+    roles_ = assign_roles(examples_, options_, from_);
+    drop_rows_without_targets();
     choose_split();
     read_targets();
     choose_inputs();
@@ -79,16 +59,8 @@ class Fitting {
   void note(std::string line) { record_.notes.push_back(std::move(line)); }
 
   void leave_out(std::size_t column, std::string why) {
-    is_input_[column] = false;
+    roles_.is_input[column] = false;
     record_.left_out.push_back({table_.columns[column].name, std::move(why)});
-  }
-
-  std::vector<std::size_t> input_columns() const {
-    std::vector<std::size_t> columns;
-    for (std::size_t i = 0; i < is_input_.size(); ++i) {
-      if (is_input_[i]) columns.push_back(i);
-    }
-    return columns;
   }
 
   std::vector<ColumnSchema> input_schema() const {
@@ -97,7 +69,7 @@ class Fitting {
       return Encoder::of_numbers(Encoder::default_names(examples_.array->columns())).schema();
     }
     std::vector<ColumnSchema> schema;
-    for (const std::size_t i : input_columns()) schema.push_back(table_.columns[i]);
+    for (const std::size_t i : roles_.inputs()) schema.push_back(table_.columns[i]);
     return schema;
   }
 
@@ -106,58 +78,8 @@ class Fitting {
     return read_validation_ ? *read_validation_ : *context_.validation;
   }
 
-  void check_combinations() const {
-    check_options(options_);
-    if (has_validation() && options_.split) throw Error("give --valid or --split, not both");
-    if (!from_) return;
-    for (const auto& [name, value] : given_options(options_)) {
-      for (const char* fixed : {"preset", "hidden", "activation", "loss", "log-target", "ignore"}) {
-        if (name == fixed)
-          throw Error("--" + name + " cannot change a model that is given by --from");
-      }
-    }
-    if (options_.task && *options_.task != from_->decoder().task) {
-      throw Error("--task cannot change a model that is given by --from");
-    }
-  }
-
-  void assign_roles() {
-    const NameIndex names(table_.names());
-    is_input_.assign(table_.columns.size(), !examples_.array);
-    targets_ = pick_columns(names, options_.targets);
-    if (from_) {
-      std::vector<std::size_t> own;
-      for (const auto& target : from_->decoder().targets) own.push_back(names.require(target.name));
-      if (!targets_.empty() && targets_ != own) {
-        throw Error("--target cannot change a model that is given by --from");
-      }
-      targets_ = own;
-    }
-    std::vector<bool> is_taken(table_.columns.size());
-    ignored_ = pick_columns(names, options_.ignore);
-    for (const std::size_t i : ignored_) is_taken[i] = true;
-    if (options_.weight) is_taken[names.require(*options_.weight)] = true;
-    if (options_.split && options_.split->kind == SplitRule::GROUP) {
-      is_taken[names.require(options_.split->column)] = true;
-    }
-    if (targets_.empty()) {
-      for (std::size_t i = 0; i < is_taken.size(); ++i) {
-        if (is_taken[i]) continue;
-        if (!examples_.array) targets_.clear();
-        targets_.push_back(i);
-      }
-    }
-    if (targets_.empty()) throw Error("every column is left out, so there is no target");
-    for (const std::size_t i : targets_) {
-      if (is_taken[i]) {
-        throw Error("column " + in_quotes(table_.columns[i].name) +
-                    " cannot be the target and also be ignored, a weight or a group");
-      }
-      is_input_[i] = false;
-    }
-    for (std::size_t i = 0; i < is_taken.size(); ++i) is_input_[i] = is_input_[i] && !is_taken[i];
-
-    const std::size_t skipped = table_.drop_rows_with_gaps(targets_);
+  void drop_rows_without_targets() {
+    const std::size_t skipped = table_.drop_rows_with_gaps(roles_.targets);
     if (skipped > 0 && examples_.array) throw Error(count_of(skipped, "label") + " missing");
     if (table_.rows() == 0) throw Error("no row has a value for the target");
     if (skipped > 0) note("Skipped " + count_of(skipped, "row") + " with no target.");
@@ -166,7 +88,8 @@ class Fitting {
 
   void choose_split() {
     if (has_validation()) return;
-    split_ = options_.split ? *options_.split : detect_split(table_, input_columns(), ignored_);
+    split_ =
+        options_.split ? *options_.split : detect_split(table_, roles_.inputs(), roles_.ignored);
     if (options_.split || split_.kind == SplitRule::RANDOM) return;
     if (split_.kind == SplitRule::TIME) {
       note("The rows run in the order of " + in_quotes(split_.column) +
@@ -180,7 +103,7 @@ class Fitting {
   }
 
   void read_targets() {
-    decoder_ = from_ ? from_->decoder() : choose_decoder(table_, targets_, options_);
+    decoder_ = from_ ? from_->decoder() : choose_decoder(table_, roles_.targets, options_);
     truth_ = read_truth(decoder_, table_, options_.weight);
     check_learnable(decoder_, truth_, table_);
     for (std::size_t row = 0; row < truth_.labels.size(); ++row) {
@@ -202,20 +125,20 @@ class Fitting {
     if (from_ || examples_.array) return;
     std::vector<std::size_t> exempt;
     const NameIndex typed(context_.typed_columns);
-    for (std::size_t i = 0; i < is_input_.size(); ++i) {
-      if (!is_input_[i] || typed.find(table_.columns[i].name) >= 0) exempt.push_back(i);
+    for (std::size_t i = 0; i < roles_.is_input.size(); ++i) {
+      if (!roles_.is_input[i] || typed.find(table_.columns[i].name) >= 0) exempt.push_back(i);
     }
     for (const UselessColumn& useless : find_useless_columns(table_, exempt)) {
       leave_out(useless.index, useless.why);
     }
-    if (input_columns().empty()) {
+    if (roles_.inputs().empty()) {
       std::string message = "there is no column to learn from, beside the target";
       for (const auto& [column, why] : record_.left_out) {
         if (message.size() < 200) message += "; " + in_quotes(column) + " is " + why;
       }
       throw Error(message);
     }
-    const auto found = find_give_aways(table_, input_columns(), truth_, options_.threads);
+    const auto found = find_give_aways(table_, roles_.inputs(), truth_, options_.threads);
     if (found.empty()) return;
     note(in_quotes(table_.columns[found[0]].name) + " alone all but gives the target away" +
          (found.size() > 1 ? " (as can " + count_of(found.size() - 1, "other column") + ")" : "") +
@@ -244,7 +167,7 @@ class Fitting {
     }
     if (!context_.validation) read_validation_ = context_.read_validation(input_schema(), decoder_);
     const Examples& validation = validation_rows();
-    check_shape(validation);
+    check_examples(validation);
     const Truth more = read_truth(decoder_, validation.table, options_.weight);
     check_learnable(decoder_, more, validation.table);
     folds_ = {{learnable_, {}}};
@@ -291,7 +214,7 @@ class Fitting {
     }
     if (decoder_.task == Task::REGRESS) learn_target_scaling(truth_, rows, decoder_);
 
-    std::vector<std::size_t> columns = input_columns();
+    std::vector<std::size_t> columns = roles_.inputs();
     if (examples_.array) {
       columns.resize(examples_.array->columns());
       std::iota(columns.begin(), columns.end(), 0);
@@ -407,9 +330,7 @@ class Fitting {
   Monitor monitor_;
   std::optional<Examples> read_validation_;
 
-  std::vector<std::size_t> targets_;
-  std::vector<std::size_t> ignored_;
-  std::vector<bool> is_input_;
+  Roles roles_;
   SplitRule split_;
   Truth truth_;
   Rows learnable_;

@@ -119,9 +119,10 @@ bool names_an_individual(std::string_view name) {
                     (words.size() == 2 && is_one_of(words[1], {"no", "nr", "number", "name"}));
   std::string_view noun = words.front();
   if (noun.ends_with("id")) noun.remove_suffix(2);
-  return bare && is_one_of(noun, {"patient", "subject", "participant", "person", "user", "customer",
-                                  "client", "student", "household", "speaker", "animal", "machine",
-                                  "device", "serial", "session", "specimen"});
+  return bare &&
+         is_one_of(noun, {"patient", "subject", "participant", "person", "user", "customer",
+                          "client", "student", "household", "speaker", "animal", "machine",
+                          "device", "serial", "session", "specimen", "donor", "engine", "account"});
 }
 
 SplitRule detect_split(const Table& table, std::span<const std::size_t> inputs,

@@ -87,8 +87,9 @@ std::vector<std::string> list_classes(const Column& column) {
 Decoder classifier(const Column& column, const FitOptions& options) {
   std::vector<std::string> classes = list_classes(column);
   if (classes.size() < 2) {
-    throw Error(the_target(column) + " is " + in_quotes(classes.front()) +
-                " in every row, so there is nothing to learn. Name another with --target.");
+    throw Error(
+        the_target(column) + " is " + in_quotes(classes.front()) +
+        " in every row. With one class there is nothing to learn. Name another with --target.");
   }
   if (classes.size() > kMaxClasses) {
     throw Error(the_target(column) + " has more than 10,000 classes. Name another with --target.");

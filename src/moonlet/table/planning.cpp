@@ -110,9 +110,12 @@ class TrainingPlanner {
     }
     if (kept.empty())
       throw Error(plan_.files.front().file->name() + ": no column is left to read.");
-    if (roles_.targets.empty() && roles_.last_is_target) {
-      columns_[kept.back()].is_target = true;
-      plan_.targets.push_back(kept.back());
+    const auto last = std::find_if(kept.rbegin(), kept.rend(), [&](std::size_t i) {
+      return !roles_.has_other_role || !roles_.has_other_role(columns_[i].name);
+    });
+    if (roles_.targets.empty() && roles_.last_is_target && last != kept.rend()) {
+      columns_[*last].is_target = true;
+      plan_.targets.push_back(*last);
     }
     for (std::size_t& target : plan_.targets) {
       target = static_cast<std::size_t>(std::find(kept.begin(), kept.end(), target) - kept.begin());

@@ -4,6 +4,7 @@
 // `Error` that names the file, line, column and remedy. Errors and notes are safe to print.
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -18,6 +19,8 @@ struct ColumnRoles {
   std::vector<std::string> targets;  ///< Rows with a gap in one of these are skipped and counted.
   std::vector<std::string> ignored;  ///< Never parsed, and absent from the table.
   bool last_is_target = true;        ///< With no `targets`: the last column that is not ignored.
+  /// If set, the last column is sought among those for which this gives false, such as weights.
+  std::function<bool(const std::string& name)> has_other_role = {};
 };
 
 struct TrainingTable {

@@ -58,6 +58,7 @@ class Runs {
     trained.method = epochs == config_.epochs ? count_of(epochs, "epoch")
                                               : "best at epoch " + std::to_string(epochs) + " of " +
                                                     std::to_string(config_.epochs);
+    if (out_of_time_) trained.method += ", cut short by the time limit";
     return trained;
   }
 
@@ -67,7 +68,8 @@ class Runs {
     config.on_progress = [&](float progress, float loss) {
       const double done = done_ += (progress - reported) / static_cast<double>(runs_);
       reported = progress;
-      return monitor_.report(done, loss);
+      if (!monitor_.report(done, loss)) out_of_time_ = true;
+      return !out_of_time_;
     };
     const double steps = static_cast<double>(rows.size()) * config.epochs / config.batch_size;
     Optimizer optimizer = make_optimizer(setup_, options_, steps);
@@ -181,6 +183,7 @@ class Runs {
   Trainer::Config config_;
   int runs_ = 1;
   std::atomic<double> done_{0};
+  std::atomic<bool> out_of_time_{false};
 };
 
 }  // namespace
