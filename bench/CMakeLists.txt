@@ -4,6 +4,8 @@ add_executable(speed_driver EXCLUDE_FROM_ALL speed/native/moonlet.cpp)
 target_link_libraries(speed_driver PRIVATE moonlet_train)
 
 if(TARGET moonlet_table)
+  add_executable(export_driver EXCLUDE_FROM_ALL speed/native/export.cpp)
+  target_link_libraries(export_driver PRIVATE moonlet_formats)
   add_executable(reading_driver EXCLUDE_FROM_ALL reading/driver.cpp)
   target_link_libraries(reading_driver PRIVATE moonlet_table)
 endif()

@@ -1,5 +1,6 @@
 """Moonlet and the C++ peers: which configurations each has, and how it is built and run."""
 
+import hashlib
 import json
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ from .trial import Timing, Trial, environment, thread_counts
 from .workloads import Workload
 
 EIGEN_FLAGS = ("-I/usr/include/eigen3",)
+WIDTHS = (" 512-bit", " 256-bit") if HAS_AVX512 else ("",)
 
 
 def _run(program: Path, trial: Trial, **variables: str) -> Timing:
@@ -19,13 +21,30 @@ def _run(program: Path, trial: Trial, **variables: str) -> Timing:
     return Timing(**json.loads(reply))
 
 
+def _width_flags(trial: Trial) -> list[str]:
+    return ["-mprefer-vector-width=512"] if "512" in trial.variant else WITHOUT_AVX512
+
+
+def _compile_exported(trial: Trial) -> Path:
+    """The case's network as a C header, compiled as the fixed-size peers are."""
+    driver = build_moonlet("export_driver") / "bench" / "export_driver"
+    text = subprocess.check_output([driver, trial.case.folder, "", "1", "0", "0"])
+    header = CACHE / f"net-{hashlib.sha256(text).hexdigest()[:12]}.h"
+    header.write_bytes(text)
+    return compile_for_this_cpu("exported.cpp", ["-include", str(header), *_width_flags(trial)])
+
+
 class Moonlet:
     name = "moonlet"
 
     def configurations(self, workload: Workload) -> list[tuple[str, int]]:
+        if workload.exported:
+            return [("exported" + width, 1) for width in WIDTHS]
         return [("default", 0)]
 
     def run(self, trial: Trial) -> Timing:
+        if trial.case.workload.exported:
+            return _run(_compile_exported(trial), trial)
         return _run(build_moonlet("speed_driver") / "bench" / "speed_driver", trial)
 
 
@@ -38,13 +57,11 @@ class FixedSizes:
     def configurations(self, workload: Workload) -> list[tuple[str, int]]:
         if workload.rows > 1 or workload.drawn or workload.activation != "relu":
             return []
-        widths = (" 512-bit", " 256-bit") if HAS_AVX512 else ("",)
-        return [(variant + width, 1) for width in widths for variant in self._variants]
+        return [(variant + width, 1) for width in WIDTHS for variant in self._variants]
 
     def run(self, trial: Trial) -> Timing:
         flags = [*self._flags, "-DSIZES=" + ",".join(map(str, trial.case.workload.dims))]
-        if HAS_AVX512:
-            flags += ["-mprefer-vector-width=512"] if "512" in trial.variant else WITHOUT_AVX512
+        flags += _width_flags(trial)
         return _run(compile_for_this_cpu(f"{self.name}.cpp", flags), trial)
 
 

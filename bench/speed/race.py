@@ -115,7 +115,7 @@ def race(
         # A virtual machine's speed drifts, so moonlet and the leading peers run a second time.
         if peers:
             by_name = {library.name: library for library in libraries}
-            for entry in ours[:1] + sorted(peers, key=lambda entry: entry.seconds)[:FINALISTS]:
+            for entry in ours + sorted(peers, key=lambda entry: entry.seconds)[:FINALISTS]:
                 if entry.library == "moonlet" or entry.seconds < HOPELESS * _fastest(peers):
                     enter(by_name[entry.library], entry.variant, entry.threads)
 

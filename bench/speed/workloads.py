@@ -23,6 +23,7 @@ class Workload:
     loss: Loss = "cross_entropy"
     dataset: Literal["random", "fashion-mnist"] = "random"
     drawn: bool = False  # a random shape, which no peer may know when it is compiled
+    exported: bool = False  # moonlet runs as exported C, whose sizes are fixed as the peers' are
 
     @property
     def trains(self) -> bool:
@@ -58,6 +59,8 @@ class Workload:
         parts.append("one row" if self.rows == 1 else f"{self.rows:,} rows")
         if self.trains:
             parts.append(f"batch {self.batch:,}")
+        if self.exported:
+            parts.append("exported C")
         return ", ".join(parts)
 
 
@@ -70,6 +73,7 @@ STANDARD = (
     Workload("T5", (32, 64, 64, 64, 1), 100_000, batch=1024, loss="mse"),
     Workload("T6", (1024, 4096, 1024), 2048, batch=256, activation="gelu", loss="mse"),
     Workload("I1", (4, 16, 8, 3), 1),
+    Workload("I1-C", (4, 16, 8, 3), 1, exported=True),
     Workload("I2", (32, 64, 64, 8), 1),
     Workload("I3", (784, 128, 10), 1),
     Workload("I4-small", (32, 64, 64, 8), 100_000),

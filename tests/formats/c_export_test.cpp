@@ -104,7 +104,9 @@ TEST(CExport, EveryLayerActivationAndShapeGivesTheLibrarysAnswers) {
   }
   const Model odd = regressor(new MLP({7, 1, 101, 13, 5, 48, 3}, ActType::RELU, false), 7);
   comparison.add(odd, "odd", normal_values(70, 2));
-  comparison.check();
+  const Model narrow = regressor(new MLP({8, 1, 24, 2, 16, 3, 16, 8, 5}, ActType::TANH, false), 8);
+  comparison.add(narrow, "narrow", normal_values(80, 3));
+  comparison.check({kC99, kCheckedCpp, "cc -O1 -march=native"});
 }
 
 Encoder encoder_of_every_column() {

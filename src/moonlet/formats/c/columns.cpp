@@ -18,7 +18,7 @@ constexpr const char* kIsGap = R"(
 
 constexpr const char* kLimited = R"(
 @_INLINE float $_limited(float z, float limit) {
-  if ($_bits(z) << 1 <= $_bits(limit) << 1) return z;
+  if (@_USUALLY($_bits(z) << 1 <= $_bits(limit) << 1)) return z;
   return $_is_gap(z) ? 0.0f : z < 0.0f ? -limit : limit;
 })";
 

@@ -95,7 +95,7 @@ class NetworkWriter {
   void write_parameters() {
     std::size_t total = 0;
     const auto put = [&](const std::vector<float>& numbers, const std::string& what) {
-      if (total == 0) source_.line("\n@_CONST float $_parameters[] = {");
+      if (total == 0) source_.line("\n@_CONST @_ALIGNED float $_parameters[] = {");
       source_.line("  /* `: ` */", total, what);
       source_.elements(numbers);
       total += numbers.size();
@@ -249,7 +249,10 @@ bool write_mlp_shape(Source& source, const Graph& graph) {
 }
 
 void define_activation(Source& source, ActType function) {
-  if (function == ActType::SOFTMAX) return source.define(kSoftmax);
+  if (function == ActType::SOFTMAX) {
+    source.define(kPower);
+    return source.define(kSoftmax);
+  }
   for (const auto& [name, formula] : kActivationFormulas) {
     if (name != name_of(function)) continue;
     if (std::string_view(formula).find("$_power") != std::string_view::npos) source.define(kPower);

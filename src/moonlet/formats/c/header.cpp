@@ -15,10 +15,18 @@ constexpr const char* kCompilerHints = R"(
 #define @_CONST __attribute__((unused)) static const
 #define @_FUNCTION __attribute__((unused)) static
 #define @_INLINE __attribute__((unused, always_inline)) static inline
+#define @_USUALLY(condition) __builtin_expect(condition, 1)
+#ifdef __AVX__
+#define @_ALIGNED __attribute__((aligned(64)))
+#else
+#define @_ALIGNED __attribute__((aligned(4)))
+#endif
 #else
 #define @_CONST static const
 #define @_FUNCTION static inline
 #define @_INLINE static inline
+#define @_USUALLY(condition) (condition)
+#define @_ALIGNED
 #endif
 
 /* Unrolling pays only where a multiplication is an instruction, and not a call. */
@@ -74,8 +82,9 @@ void write_opening(Source& source, const Model& model, bool in_integers) {
   }
   if (in_integers) {
     source.line(R"(   void $_predict_int8(const int8_t in[@_FEATURES], int8_t out[@_OUTPUTS]);
-       The network inside them, in integers alone. $_encode and then $_quantize make its input.`)",
-                task == Task::CLASSIFY ? "\n       The likeliest class gives 127." : "");
+       The network inside them, in integers alone.`
+       $_encode and then $_quantize make its input.)",
+                task == Task::CLASSIFY ? " The likeliest class gives 127." : "");
   }
   source.line(R"(   int $_self_test(void);
        Gives 0 if this chip and compiler get the library's answers. */

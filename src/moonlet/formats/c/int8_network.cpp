@@ -169,12 +169,6 @@ std::size_t write_predict(Source& source, const int8::IntegerNetwork& network) {
 
 std::size_t write_int8_network(Source& source, const int8::IntegerNetwork& network) {
   source.line(R"(
-#ifdef __GNUC__
-#define @_ALIGNED __attribute__((aligned(4)))
-#else
-#define @_ALIGNED
-#endif
-
 /* What the integers of $_predict_int8 stand for: offset + scale * integer. */)");
   source.array("float $_input_scales", network.input.scales);
   source.array("float $_input_offsets", network.input.offsets);

@@ -37,9 +37,9 @@ void write_decode(Source& source, const Decoder& decoder) {
     source.array("float $_target_offsets", narrowed(decoder.offsets));
     value = source.fill("raw[j] * $_target_scales[j] + $_target_offsets[j]");
   }
+  if (decoder.link != Link::IDENTITY) source.define(kPower);
   if (decoder.link == Link::SOFTMAX) source.define(kSoftmax);
   if (decoder.link == Link::SIGMOID || decoder.link == Link::EXP) {
-    source.define(kPower);
     value = source.fill(decoder.link == Link::EXP ? "$_power(`)" : "1.0f / (1.0f + $_power(-(`)))",
                         std::vector<Piece>{value});
   }
@@ -47,7 +47,9 @@ void write_decode(Source& source, const Decoder& decoder) {
   source.line(R"(
 @_FUNCTION void $_decode(const float raw[@_OUTPUTS], float out[@_OUTPUTS]) {
   int j;
-  @_UNROLL_INPUTS for (j = 0; j < @_OUTPUTS; ++j) out[j] = `;)",
+  @_UNROLL_INPUTS for (j = 0; j < @_OUTPUTS; ++j) {
+    out[j] = `;
+  })",
               value);
   if (decoder.link == Link::SOFTMAX) source.line("  $_softmax(out, @_OUTPUTS, out);");
   source.line("}");

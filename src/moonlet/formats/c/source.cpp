@@ -82,7 +82,7 @@ std::string at(const std::string& array, std::size_t offset) {
 Source::Source(std::string_view name) : name_(model_name(name)), capitals_(in_capitals(name_)) {
   for (const char* taken :
        {"inputs", "outputs", "features", "parameters", "layer_sizes", "activation", "const",
-        "function", "inline", "lanes", "block", "unroll", "unroll_inputs", "aligned"}) {
+        "function", "inline", "lanes", "block", "unroll", "unroll_inputs", "aligned", "usually"}) {
     constant_name(taken);
   }
 }
