@@ -17,6 +17,7 @@ constexpr int kShardRows = 128;
 constexpr int kFewestShardRows = 8;
 constexpr int kMostTileRows = 256;
 constexpr size_t kFewestSharedMultiplyAdds = 1'500'000;
+constexpr size_t kMostTinyParameters = 2048;
 constexpr size_t kMostShardedFloats = 4'000'000;
 
 /// Whether storing a gradient for each shard moves less data between cores than sharing each
@@ -37,6 +38,13 @@ int count_shards(const Layer& network, int rows) {
     shards = more;
   }
   return shards;
+}
+
+bool all_follow_plain_rule(const Layer& network) {
+  bool plain = true;
+  network.for_each_parameter(
+      [&](const Parameter& p) { plain &= p.trainable() && p.decays && p.rate_scale == 1; });
+  return plain;
 }
 
 bool all_fused(const Layer& network) {
@@ -219,7 +227,16 @@ float Stepper::update(const Batch& batch, float scale, Random random, StepThread
   }
   GradientRoute route = {state, layout_.gradient_floats > 0 ? gradient_of(0) : nullptr,
                          Sink::UPDATE, &rule};
+  // A tiny network spends less on one update of its whole arena than on one for each tensor.
+  const bool as_one = !MOONLET_PORTABLE && layout_.parameters <= kMostTinyParameters &&
+                      all_follow_plain_rule(*objective_.network);
+  if (as_one) route.fused_mode = Sink::STORE;
   const float loss = run_tile(work, {0, batch.rows()}, 0, route);
+  if (as_one && std::isfinite(loss)) {
+    kernels::update(rule, state, layout_.parameters,
+                    {route.gradients, 1, static_cast<int>(layout_.parameters)});
+    return loss;
+  }
   const bool fused = route.fused_mode == Sink::UPDATE;
   if (!(fused && all_fused_) && std::isfinite(loss)) finish_gradients(1, &rule, state, 1, fused);
   return loss;
