@@ -159,6 +159,15 @@ TEST(Fit, RowWeightsDecideBetweenRowsThatDisagree) {
   EXPECT_NEAR(model.predict(table).values[0], 9, 0.7);
 }
 
+TEST(Fit, CopesWhenFewRowsHaveWeight) {
+  for (const int weighted : {1, 2, 3}) {
+    const Table table = table_of({noise("a", 40, 1), noise("y", 40, 2),
+                                  numbers("w", 40, [&](int r) { return r < weighted; })});
+    const Model model = Model::fit(table, quick({{"weight", "w"}}));
+    EXPECT_TRUE(std::isfinite(model.predict(table).values[0]));
+  }
+}
+
 TEST(Fit, IntervalsCoverTheirShare) {
   const auto sum = [](double a, double, double e) { return 5 * a + e; };
   const auto product = [](double a, double, double e) { return std::exp(a + 0.3 * e); };

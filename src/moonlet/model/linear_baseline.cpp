@@ -8,6 +8,7 @@ namespace {
 
 constexpr double kMostCells = 3e7;
 constexpr double kMostProducts = 2e8;
+constexpr double kMostWeights = 20'000;
 constexpr int kBatch = 64;
 constexpr std::size_t kSteps = 500;
 
@@ -34,7 +35,8 @@ FoldOutputs linear_outputs(const Problem& problem, const FitOptions& options) {
   int width = problem.layout.numbers + problem.layout.extras;
   for (const int levels : problem.layout.index_levels) width += levels;
   const double cells = static_cast<double>(problem.inputs.rows()) * width;
-  if (!problem.can_hold_out() || cells > kMostCells || cells * problem.outputs > kMostProducts) {
+  if (!problem.can_hold_out() || cells > kMostCells || cells * problem.outputs > kMostProducts ||
+      1.0 * width * problem.outputs > kMostWeights) {
     return {};
   }
   const std::vector<float> inputs = spread_out(problem, width);

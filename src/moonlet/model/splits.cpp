@@ -144,6 +144,7 @@ Splitter::Splitter(const SplitRule& rule, const Table& table, const Truth& truth
                 ? std::vector<std::uint32_t>(truth.labels.begin(), truth.labels.end())
             : task == Task::REGRESS ? value_strata(truth)
                                     : label_strata(truth);
+  for (std::size_t row = 0; row < truth.rows; ++row) has_weight_.push_back(truth.weight(row) > 0);
   if (kind_ == SplitRule::RANDOM) return;
   const Column& column = table.columns[table.index_of(rule.column)];
   if (kind_ == SplitRule::GROUP) {
@@ -165,11 +166,22 @@ std::vector<Fold> Splitter::folds(int count, double share, Random random) const 
   const std::vector<int> fold_of = kind_ == SplitRule::TIME    ? mark_latest(share)
                                    : kind_ == SplitRule::GROUP ? deal_groups(count, share, random)
                                                                : deal_rows(count, share, random);
-  std::vector<Fold> folds(std::max(1, std::ranges::max(fold_of) + 1));
+  std::vector<Fold> folds(std::ranges::max(fold_of) + 1);
   for (int k = 0; k < std::ssize(folds); ++k) {
     for (std::uint32_t row = 0; row < fold_of.size(); ++row) {
       (fold_of[row] == k ? folds[k].held_out : folds[k].train).push_back(row);
     }
+  }
+  // Both sides of a fold need some weight, or it has no loss to go by.
+  const auto lacks_weight = [this](const std::vector<std::uint32_t>& rows) {
+    return std::ranges::none_of(rows, [this](std::uint32_t row) { return has_weight_[row]; });
+  };
+  std::erase_if(folds, [&](const Fold& fold) {
+    return lacks_weight(fold.train) || lacks_weight(fold.held_out);
+  });
+  if (folds.empty()) {
+    folds.emplace_back().train.resize(fold_of.size());
+    std::iota(folds[0].train.begin(), folds[0].train.end(), 0);
   }
   return folds;
 }

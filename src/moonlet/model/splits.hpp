@@ -34,6 +34,7 @@ class Splitter {
 
   SplitRule::Kind kind_;
   bool keeps_lone_rows_;
+  std::vector<bool> has_weight_;
   std::vector<std::uint32_t> strata_;
   std::vector<std::uint32_t> groups_;
   std::vector<double> times_;

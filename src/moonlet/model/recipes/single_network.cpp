@@ -12,8 +12,9 @@ using Rows = std::span<const std::uint32_t>;
 
 constexpr std::size_t kMostRowsToCrossValidate = 5000;
 constexpr double kMostRowsHeldOut = 20'000;
-/// A cross-validation keeps its outputs at no more than this many epochs.
-constexpr int kMostCheckpoints = 100;
+/// A cross-validation keeps its outputs at no more than this many epochs, and floats.
+constexpr double kMostCheckpoints = 100;
+constexpr double kMostCheckpointFloats = 2e7;
 
 Optimizer make_optimizer(const SingleNetwork& setup, const FitOptions& options, double steps) {
   const auto rate_or = [&](float rate) {
@@ -113,7 +114,9 @@ class Runs {
   /// One epoch is chosen for all folds, since each fold's own best would flatter the score.
   int cross_validate(Trained& trained) {
     const std::size_t folds = problem_.folds.size();
-    const int every = (config_.epochs + kMostCheckpoints - 1) / kMostCheckpoints;
+    const double floats = 1.0 * problem_.inputs.rows() * problem_.outputs;
+    const double most = std::clamp(kMostCheckpointFloats / floats, 4.0, kMostCheckpoints);
+    const auto every = static_cast<int>(std::ceil(config_.epochs / most));
     struct Checkpoint {
       EpochStats stats;
       std::vector<float> outputs;
