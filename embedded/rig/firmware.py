@@ -15,7 +15,7 @@ from embedded.rig.chips import HERE, Chip
 
 FLAGS = ("-O2", "-fno-math-errno", "-ffunction-sections", "-fdata-sections", "-Wall", "-Wextra")
 CXX_FLAGS = ("-std=gnu++20", "-fno-exceptions", "-fno-rtti", "-Wno-psabi")
-WRAPPED = ("malloc", "calloc", "realloc", "free")
+WRAPPED = ("malloc", "calloc", "realloc")
 
 
 class RigError(Exception):

@@ -6,7 +6,7 @@
 
 #include "chip.h"
 
-static int32_t counting_overhead;
+static int32_t counting_overhead, heap_before_main;
 
 __attribute__((noipa)) void rig_count_begin(void) { chip_restart_counter(); }
 __attribute__((noipa)) int32_t rig_count_end(void) {
@@ -16,6 +16,7 @@ __attribute__((noipa)) int32_t rig_count_end(void) {
 __attribute__((constructor(101))) static void calibrate(void) {
   rig_count_begin();
   counting_overhead = rig_count_end();
+  heap_before_main = rig_heap_peak();
 }
 
 static const uint32_t kPaint = 0xC5A3961DU;
@@ -36,43 +37,30 @@ int32_t rig_stack_end(void) {
 
 // The linker's --wrap sends the program's calls here.
 void* __real_malloc(size_t bytes);
-void __real_free(void* block);
+void* __real_calloc(size_t count, size_t size);
+void* __real_realloc(void* block, size_t bytes);
 
-static int32_t allocations, heap_held, heap_peak;
-
-static int32_t block_bytes(void* block) {
-  return block ? (int32_t)(malloc_usable_size(block) + 2 * sizeof(size_t)) & ~7 : 0;
-}
+static int32_t allocations;
 
 void* __wrap_malloc(size_t bytes) {
-  void* block = __real_malloc(bytes);
   ++allocations;
-  heap_held += block_bytes(block);
-  if (heap_held > heap_peak) heap_peak = heap_held;
-  return block;
-}
-
-void __wrap_free(void* block) {
-  heap_held -= block_bytes(block);
-  __real_free(block);
+  return __real_malloc(bytes);
 }
 
 void* __wrap_calloc(size_t count, size_t size) {
-  void* block = __wrap_malloc(count * size);
-  return block ? memset(block, 0, count * size) : NULL;
+  ++allocations;
+  return __real_calloc(count, size);
 }
 
-void* __wrap_realloc(void* old, size_t bytes) {
-  void* block = __wrap_malloc(bytes);
-  if (!block || !old) return block;
-  const size_t held = malloc_usable_size(old);
-  memcpy(block, old, held < bytes ? held : bytes);
-  __wrap_free(old);
-  return block;
+void* __wrap_realloc(void* block, size_t bytes) {
+  ++allocations;
+  return __real_realloc(block, bytes);
 }
 
 int32_t rig_allocations(void) { return allocations; }
-int32_t rig_heap_peak(void) { return heap_peak; }
+
+// These allocators never give memory back, so the heap's size is its peak.
+int32_t rig_heap_peak(void) { return (int32_t)mallinfo().arena - heap_before_main; }
 
 static void report_bits(const char* mark, const char* name, uint32_t bits) {
   char text[] = " 00000000\n";

@@ -17,8 +17,8 @@ int32_t rig_count_end(void);
 void rig_stack_begin(void);
 int32_t rig_stack_end(void);
 
-// Since the start: calls of malloc, calloc, realloc and new, and the most bytes that they held at
-// once, with the allocator's headers. The C library's own buffers for printf are not counted.
+// Since the start: calls of malloc, calloc, realloc and new, and the most bytes that the heap has
+// taken, with the allocator's headers and holes, and the C library's buffers if printf was used.
 int32_t rig_allocations(void);
 int32_t rig_heap_peak(void);
 

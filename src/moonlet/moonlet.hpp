@@ -19,4 +19,6 @@
 #include "moonlet/nn/residual.hpp"
 #include "moonlet/nn/sequential.hpp"
 #include "moonlet/nn/sparse_input.hpp"
+#include "moonlet/nn/weight_bytes.hpp"
+#include "moonlet/train/mlp_memory.hpp"
 #include "moonlet/train/trainer.hpp"

@@ -6,6 +6,7 @@
 
 #include "moonlet/base/buffer.hpp"
 #include "moonlet/base/rounding.hpp"
+#include "moonlet/kernels/portable/row.hpp"
 #include "tests/kernels/reference.hpp"
 #include "tests/support/targets.hpp"
 
@@ -223,16 +224,16 @@ TEST(DenseBackward, MatchesDoublePrecisionAcrossBlocksAndThreads) {
 }
 
 #if MOONLET_PORTABLE
-TEST(DenseBackward, WritesOneRowsGradientOverItsInput) {
-  static_assert(kernels::backward_works_in_place(1));
+TEST(RowUpdate, WritesOneRowsGradientOverItsInput) {
   const Input in(1, 9, Layout::PACKED, 1);
   const Input weights(9, 5, Layout::PACKED, 2);
   const Input delta(1, 5, Layout::PACKED, 3);
   const Output row(in.view());
   const Trained w(weights.view());
   const Sink sink = w.sink(Sink::UPDATE, kRules[4]);
-  kernels::dense_backward({w.weights().data(), nullptr, 9, 5}, row.view(), delta.view(), row.view(),
-                          {Slopes::RELU_OUTPUT, row.view()}, sink, {}, 1);
+  float* values = row.view().data();
+  kernels::row_update({values, delta.view().data(), 9, 5, values, nullptr, true}, sink.rule,
+                      sink.state);
   w.expect_received(
       sink, Product(9, 5, 1, [&](int i, int o, int) { return in.at(0, i) * delta.at(0, o); }));
   EXPECT_TRUE(row.matches(Product(1, 9, 5, [&](int, int i, int o) {

@@ -28,6 +28,7 @@ class Buffer {
   float* data() const { return data_; }
   size_t size() const { return size_; }
   std::span<float> span() const { return {data_, size_}; }
+  bool is_lent() const { return data_ && !allocation_; }
 
  private:
   void swap(Buffer& other) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 // The portable build needs no exceptions, RTTI, threads, files or other library. It is the default
 // wherever exceptions are off or there is no operating system.
 #ifndef MOONLET_PORTABLE
@@ -10,3 +12,10 @@
 #define MOONLET_PORTABLE 1
 #endif
 #endif
+
+namespace moonlet {
+
+/// Sums over many values. A device has no fast double.
+using Total = std::conditional_t<MOONLET_PORTABLE, float, double>;
+
+}  // namespace moonlet

@@ -67,9 +67,9 @@ void blend(std::span<const float> values, float weight, std::span<float> average
   });
 }
 
-/// The sum of (factor × value)², in double across runs.
-double sum_of_scaled_squares(std::span<const float> values, float factor) {
-  std::conditional_t<MOONLET_PORTABLE, float, double> total = 0;
+/// The sum of (factor × value)², as a `Total` across runs.
+Total sum_of_scaled_squares(std::span<const float> values, float factor) {
+  Total total = 0;
   for_each_run(values.size(), [&](size_t first, int count) MOONLET_LAMBDA {
     Vec sum = splat(0);
     for_each_vector(count, [&](int c, auto lanes) MOONLET_LAMBDA {
@@ -78,7 +78,7 @@ double sum_of_scaled_squares(std::span<const float> values, float factor) {
     });
     total += first_lane(sum_of_lanes(sum));
   });
-  return static_cast<double>(total);
+  return total;
 }
 
 MOONLET_TARGET_END
@@ -116,7 +116,7 @@ void blend(std::span<const float> values, float weight, std::span<float> average
   MOONLET_DISPATCH(blend)(values, weight, average);
 }
 
-double sum_of_squares(std::span<const float> values) {
+Total sum_of_squares(std::span<const float> values) {
   return MOONLET_DISPATCH(sum_of_scaled_squares)(values, 1);
 }
 

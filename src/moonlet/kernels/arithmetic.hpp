@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "moonlet/base/config.hpp"
 #include "moonlet/base/matrix.hpp"
 
 // Element-wise arithmetic. An output may be one of the inputs.
@@ -18,7 +19,7 @@ void sum_columns(const ConstMatrix& in, float* out, bool accumulate = false);
 /// Moves `average` the fraction `weight` of the way to `values`.
 void blend(std::span<const float> values, float weight, std::span<float> average);
 
-double sum_of_squares(std::span<const float> values);
+Total sum_of_squares(std::span<const float> values);
 bool all_finite(std::span<const float> values);
 
 }  // namespace moonlet::kernels

@@ -33,9 +33,6 @@ void dense_backward(const DenseLayer& layer, const ConstMatrix& in, const ConstM
                     const Matrix& grad_in, const Slopes& in_slopes, const Sink& weights,
                     const Sink& bias, int threads);
 
-/// Whether `dense_backward` may write `grad_in` over `in`, which is what fits training in 3 KB.
-constexpr bool backward_works_in_place(int rows) { return MOONLET_PORTABLE && rows == 1; }
-
 /// Takes one row through several layers. `front` and `back` each hold the widest layer's outputs,
 /// rounded up to `kAlignedFloats`. Sums are ordered for latency, so the last bits can differ from
 /// those of `dense_forward`.

@@ -57,4 +57,7 @@ class BatchSource {
   virtual Batch batch(size_t first, int count, const Shuffle* order, uint32_t* picks) const = 0;
 };
 
+/// Fails, naming the data and the place, on an input or a target that is NaN or infinite.
+void check_finite(const BatchSource& data, const char* name);
+
 }  // namespace moonlet

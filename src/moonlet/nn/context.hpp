@@ -19,21 +19,41 @@ struct Pass {
   const Layer* skipped = nullptr;  ///< A last activation that the loss contains.
 };
 
+/// All the parameters, and an optimiser's moments. Frozen parameters at either end have none.
+struct ArenaState {
+  float* weights = nullptr;
+  float* first = nullptr;
+  float* second = nullptr;
+  size_t moments_start = 0;  ///< The position of the weight that the moments begin with.
+
+  /// The state from a position that has moments.
+  kernels::UpdateState operator+(size_t position) const {
+    return kernels::UpdateState{weights + moments_start, first, second} +
+           (position - moments_start);
+  }
+  kernels::UpdateState of(const Parameter& parameter) const {
+    return *this + (parameter.data() - weights);
+  }
+};
+
 /// Where a backward pass sends the parameters' gradients.
 struct GradientRoute {
-  kernels::UpdateState arena;  ///< All parameters, and their moments if `rule` is set.
-  float* gradients = nullptr;  ///< Laid out as the arena is.
+  ArenaState arena;                                     ///< It has moments only if `rule` is set.
+  float* gradients = nullptr;                           ///< Laid out as the arena is.
   kernels::Sink::Mode fused_mode = kernels::Sink::ADD;  ///< For FUSED parameters. Others add.
   const kernels::UpdateRule* rule = nullptr;
   size_t arena_floats = SIZE_MAX;
 };
 
 /// The rule as it applies to one parameter.
-inline kernels::UpdateRule rule_for(const Parameter& parameter, kernels::UpdateRule rule) {
-  rule.rate *= parameter.rate_scale;
-  rule.shrink = parameter.decays ? rule.shrink * parameter.rate_scale : 0;
-  if (!parameter.decays) rule.l2 = 0;
-  return rule;
+inline kernels::UpdateRule rule_for(const Parameter& parameter, const kernels::UpdateRule& rule) {
+  return {rule.kind,
+          rule.rate * parameter.rate_scale,
+          rule.beta1,
+          rule.beta2,
+          rule.epsilon,
+          parameter.decays ? rule.l2 : 0,
+          parameter.decays ? rule.shrink * parameter.rate_scale : 0};
 }
 
 /// For a layer that another holds as a plain member, and so has no place in the arena.

@@ -84,13 +84,6 @@ bool Layer::children_split_rows() const {
   return true;
 }
 
-const Layer* Layer::following(const Layer* top) const {
-  if (first_child_) return first_child();
-  const Layer* layer = this;
-  while (layer != top && !layer->next_sibling_) layer = layer->parent_;
-  return layer == top ? nullptr : next_sibling(layer);
-}
-
 Layer& Layer::root() const {
   const Layer* layer = this;
   while (layer->parent_) layer = layer->parent_;
@@ -161,7 +154,8 @@ void Layer::move_parameters_to(Buffer arena) {
   });
 }
 
-void Layer::plan_all() {
+// Inlined into itself, it would be the deepest stack that a device needs.
+[[gnu::noinline]] void Layer::plan_all() {
   for (Layer* child = first_child(); child; child = next_sibling(child)) child->plan_all();
   plan();
 }

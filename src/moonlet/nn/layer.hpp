@@ -19,6 +19,7 @@ namespace moonlet {
 class ActivationLayer;
 class BatchSource;
 class Dense;
+class Sequential;
 class Workspace;
 
 /// A step of a network, or a whole network. A subclass overrides `forward` and `backward`, and
@@ -118,6 +119,7 @@ class Layer {
   virtual bool gives_probabilities() const { return false; }
   /// Downcasts that need no RTTI, for planning.
   virtual Dense* as_dense() { return nullptr; }
+  virtual Sequential* as_sequential() { return nullptr; }
   virtual const ActivationLayer* as_activation() const { return nullptr; }
   /// Fails, naming the layer and both widths, unless the layer takes `width` inputs.
   void check_in_width(int width) const;
@@ -164,7 +166,12 @@ class Layer {
   void for_each_layer(const Visit& visit) const {
     for (const Layer* layer = this; layer; layer = layer->following(this)) visit(*layer);
   }
-  const Layer* following(const Layer* top) const;
+  const Layer* following(const Layer* top) const {
+    if (first_child_) return first_child();
+    const Layer* layer = this;
+    while (layer != top && !layer->next_sibling_) layer = layer->parent_;
+    return layer == top ? nullptr : next_sibling(layer);
+  }
   Layer& root() const;
   void adopt_layer(std::unique_ptr<Layer> child);
   void unprepare();

@@ -9,6 +9,9 @@ namespace moonlet {
 void MLP::add_layers(std::span<const int> dims, ActType hidden_act, bool use_softmax,
                      bool use_bias) {
   if (dims.size() < 2) fail("MLP: give at least two sizes, for the inputs and the outputs.");
+#if MOONLET_PORTABLE
+  plain_class_ = present_class();
+#endif
   for (size_t i = 1; i < dims.size(); ++i) {
     if (i > 1) add(new ActivationLayer(hidden_act));
     add(new Dense(dims[i - 1], dims[i], use_bias));

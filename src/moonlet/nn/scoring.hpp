@@ -7,9 +7,6 @@
 
 namespace moonlet {
 
-/// Sums over many rows. A device has no fast double.
-using Total = std::conditional_t<MOONLET_PORTABLE, float, double>;
-
 struct Score {
   float loss = 0;
   float accuracy = std::numeric_limits<float>::quiet_NaN();  ///< Where the rows have labels.

@@ -41,8 +41,6 @@ class TakingTurns {
 
 }  // namespace
 
-inline Dense& Sequential::Step::dense() const { return *static_cast<Dense*>(layer); }
-
 inline int Sequential::Step::kept_cols(int out_width) const {
   return static_cast<int>(Context::stride_for(out_width)) * (stores_slopes() ? 2 : 1);
 }
@@ -96,19 +94,28 @@ const ActivationLayer* Sequential::last_activation() const {
 
 // The last activation stays a step of its own: a loss may skip it, and a subclass may change its
 // output.
+bool Sequential::fuses_with_next(Layer* layer) {
+  const Layer* next = next_sibling(layer);
+  return layer->as_dense() && next && next->as_activation() &&
+         next->as_activation()->type() != ActType::SOFTMAX && next_sibling(next);
+}
+
 void Sequential::plan() {
   steps_.clear();
+  // At once, since a list that grew would leave holes in a device's heap.
+  size_t steps = 0;
+  for (Layer* layer = first_child(); layer; layer = next_sibling(layer), ++steps) {
+    if (fuses_with_next(layer)) layer = next_sibling(layer);
+  }
+  steps_.reserve(steps);
   int width = Sequential::in_width();
   for (Layer* layer = first_child(); layer; layer = next_sibling(layer)) {
     width = layer->in_width() != 0 ? layer->in_width() : width;
     if (width != 0) width = layer->out_width(width);
     Step step = {layer, width, layer->as_dense() != nullptr, ActType::LINEAR};
-    Layer* next = next_sibling(layer);
-    const ActivationLayer* activation = next ? next->as_activation() : nullptr;
-    if (step.is_dense && activation && activation->type() != ActType::SOFTMAX &&
-        next_sibling(next)) {
-      step.activation = activation->type();
-      layer = next;
+    if (fuses_with_next(layer)) {
+      layer = next_sibling(layer);
+      step.activation = layer->as_activation()->type();
     }
     steps_.push_back(step);
   }
@@ -146,8 +153,7 @@ struct Sequential::Layout {
   int steps = 0;
   int kept_steps = 0;  ///< All but the last, unless its `backward` reads an output.
   int kept_cols = 0;
-  int widest = 0;         ///< Of the buffers that steps write in turn.
-  bool in_place = false;  ///< Gradients are written over the outputs, so no buffers are needed.
+  int widest = 0;  ///< Of the buffers that steps write in turn.
 };
 
 Sequential::Layout Sequential::layout(const Pass& pass, int in_width) const {
@@ -157,15 +163,11 @@ Sequential::Layout Sequential::layout(const Pass& pass, int in_width) const {
   const bool reads_output =
       last.is_dense ? last.activation != ActType::LINEAR : !last.layer->as_activation();
   sizes.kept_steps = sizes.steps - !(pass.training && reads_output);
-  sizes.in_place = pass.training && kernels::backward_works_in_place(pass.rows) && last.is_dense &&
-                   !reads_output;
   for (int i = 0; i < sizes.kept_steps; ++i) {
     const int width = width_after(i, in_width);
     sizes.kept_cols += steps_[i].kept_cols(width);
     sizes.widest = std::max(sizes.widest, width);
-    sizes.in_place = sizes.in_place && steps_[i].is_dense;
   }
-  if (sizes.in_place) sizes.widest = 0;
   return sizes;
 }
 
@@ -269,7 +271,7 @@ void Sequential::backward(const ConstMatrix& in, const ConstMatrix& out,
     }
     const Matrix before = i > 0 ? recall_output(i - 1) : Matrix();
     const ConstMatrix& input = i > 0 ? before : in;
-    const Matrix to = i == 0 ? grad_in : sizes.in_place ? before : turns.next(rows, before.cols());
+    const Matrix to = i == 0 ? grad_in : turns.next(rows, before.cols());
     if (step.is_dense) {
       step.dense().backward_fused(input, gradient, i > first || wants_grad_in ? to : Matrix(),
                                   i > 0 ? steps_[i - 1].slopes(before) : kernels::Slopes(),

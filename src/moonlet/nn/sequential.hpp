@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "moonlet/kernels/dense.hpp"
+#include "moonlet/nn/dense.hpp"
 #include "moonlet/nn/layer.hpp"
 
 namespace moonlet {
@@ -37,6 +38,19 @@ class Sequential : public Layer {
 #if !MOONLET_PORTABLE
   Description describe() const override;
 #endif
+  Sequential* as_sequential() final { return this; }
+
+#if MOONLET_PORTABLE
+  // For `Trainer`: a device's way to learn from one row, once the network is prepared.
+
+  /// What `forward_row` keeps, or 0 unless the network is dense layers and their activations alone.
+  size_t row_floats(const Layer* skipped) const;
+  /// The outputs are the last of what it puts in `kept`.
+  void forward_row(const float* in, float* kept) const;
+  /// `delta` is where those outputs were, and now holds their gradient.
+  void update_row(const float* in, float* delta, const kernels::UpdateRule& rule,
+                  const ArenaState& state);
+#endif
 
  protected:
   void plan() override;
@@ -49,7 +63,7 @@ class Sequential : public Layer {
     bool is_dense;
     ActType activation;
 
-    Dense& dense() const;
+    Dense& dense() const { return *static_cast<Dense*>(layer); }
     bool stores_slopes() const {
       return activation != ActType::LINEAR && activation != ActType::RELU;
     }
@@ -59,6 +73,7 @@ class Sequential : public Layer {
   };
   struct Layout;
 
+  static bool fuses_with_next(Layer* layer);
   int step_count(const Pass& pass) const;
   int width_after(int step, int in_width) const;
   Layout layout(const Pass& pass, int in_width) const;
@@ -69,7 +84,12 @@ class Sequential : public Layer {
   int first_trainable_step(int steps) const;
 
   std::vector<Step> steps_;
-#if !MOONLET_PORTABLE
+#if MOONLET_PORTABLE
+  friend class MLP;
+  const void* present_class() const;
+  const void* plain_class_ =
+      present_class();  ///< `Sequential` or `MLP`, as its constructor saw it.
+#else
   std::vector<kernels::DenseLayer> chain_;  ///< The whole network, if it is small and all dense.
   int chain_width_ = 0;
 #endif

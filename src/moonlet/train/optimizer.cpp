@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
+#include <utility>
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/kernels/float_mode.hpp"
@@ -36,26 +38,77 @@ void Optimizer::set_learning_rate(float rate) {
   settings_.rate = rate;
 }
 
+Optimizer::Part Optimizer::trainable_part(const Layer& network, size_t& arena_floats) {
+  Part part;
+  size_t position = 0;
+  network.for_each_parameter([&](const Parameter& parameter) {
+    if (part.size == 0) part.start = position;
+    position += parameter.size();
+    if (parameter.trainable()) part.size = position - part.start;
+  });
+  arena_floats = position;
+  return part;
+}
+
 size_t Optimizer::floats_needed(const Layer& network) const {
-  return settings_.moments() * network.arena_floats();
+  size_t arena_floats = 0;
+  return settings_.moments() * trainable_part(network, arena_floats).size;
+}
+
+void Optimizer::use_memory(std::span<float> memory) {
+  moments_ = Buffer(memory);
+  served_ = {};
 }
 
 std::span<float> Optimizer::moments(const Layer& network) {
-  const size_t needed = floats_needed(network);
-  if (moments_.size() == 0) moments_ = Buffer(needed);
-  if (moments_.size() < needed || (steps_ > 0 && served_ != 0 && served_ != needed)) {
-    fail("the optimiser holds %lu floats, but this network needs %lu. Give each network its own.",
-         static_cast<unsigned long>(moments_.size()), static_cast<unsigned long>(needed));
+  size_t arena_floats = 0;
+  const Part wanted = trainable_part(network, arena_floats);
+  if (arena_floats != arena_floats_) {
+    if (steps_ > 0 && served_.size > 0 && settings_.moments() > 0) {
+      fail("the optimiser serves a network of %lu floats, not %lu. Give each network its own.",
+           static_cast<unsigned long>(arena_floats_), static_cast<unsigned long>(arena_floats));
+    }
+    arena_floats_ = arena_floats;
+    served_ = {};
   }
-  served_ = needed;
-  return moments_.span().first(needed);
+  const bool covered =
+      wanted.start >= served_.start && wanted.start + wanted.size <= served_.start + served_.size;
+  if (!covered && wanted.size > 0) widen(wanted);
+  return moments_.span().first(settings_.moments() * served_.size);
 }
 
-kernels::UpdateState Optimizer::state(Layer& network) {
-  const std::span<float> weights = network.parameters();
+// Parameters that are frozen for a while keep their moments, and thawed ones start from zero.
+[[gnu::noinline]] void Optimizer::widen(Part wanted) {
+  const Part old = served_;
+  if (old.size > 0) {
+    const size_t end = std::max(old.start + old.size, wanted.start + wanted.size);
+    wanted.start = std::min(old.start, wanted.start);
+    wanted.size = end - wanted.start;
+  }
+  const size_t needed = settings_.moments() * wanted.size;
+  const float* old_moments = moments_.data();
+  Buffer replaced;
+  if (moments_.size() < needed) {
+    if (moments_.is_lent()) {
+      fail("the optimiser needs %lu floats, but was lent %lu. Lend more, or freeze more layers.",
+           static_cast<unsigned long>(needed), static_cast<unsigned long>(moments_.size()));
+    }
+    replaced = std::exchange(moments_, Buffer(needed));
+  }
+  for (int moment = settings_.moments() - 1; moment >= 0 && old.size > 0; --moment) {
+    float* begin = moments_.data() + moment * wanted.size;
+    float* kept = begin + (old.start - wanted.start);
+    std::memmove(kept, old_moments + moment * old.size, old.size * sizeof(float));
+    std::fill(begin, kept, 0.0f);
+    std::fill(kept + old.size, begin + wanted.size, 0.0f);
+  }
+  served_ = wanted;
+}
+
+ArenaState Optimizer::state(Layer& network) {
   float* first = moments(network).data();
-  return {weights.data(), settings_.moments() > 0 ? first : nullptr,
-          settings_.moments() > 1 ? first + weights.size() : nullptr};
+  return {network.parameters().data(), settings_.moments() > 0 ? first : nullptr,
+          settings_.moments() > 1 ? first + served_.size : nullptr, served_.start};
 }
 
 void Optimizer::count_step() {
@@ -87,7 +140,7 @@ UpdateRule Optimizer::next_rule(float rate_factor) {
 
 void Optimizer::step(Layer& network) {
   const kernels::FlushDenormals flush;
-  const kernels::UpdateState arena = state(network);
+  const ArenaState arena = state(network);
   const UpdateRule rule = next_rule();
   const std::span<float> gradients = network.gradients();
   network.for_each_parameter([&](const Parameter& parameter) {

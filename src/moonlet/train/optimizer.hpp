@@ -29,24 +29,35 @@ class Optimizer {
   void set_steps(uint32_t steps);
   std::span<float> moments(const Layer& network);
 
+  /// For the parameters from the first that is not frozen to the last. The moments grow if more are
+  /// thawed later, which lent memory must have room for.
   size_t floats_needed(const Layer& network) const;
   /// Keeps the moments, from zero, in `memory`, which holds `floats_needed(network)`.
-  void use_memory(std::span<float> memory) { moments_ = Buffer(memory); }
+  void use_memory(std::span<float> memory);
 
   // For `Trainer`.
   /// Counts a step and gives its rule, with the learning rate times `rate_factor`.
   kernels::UpdateRule next_rule(float rate_factor = 1);
-  kernels::UpdateState state(Layer& network);
+  ArenaState state(Layer& network);
 
  protected:
   explicit Optimizer(const kernels::UpdateRule& settings);
 
  private:
+  /// Positions in a network's arena.
+  struct Part {
+    size_t start = 0;
+    size_t size = 0;
+  };
+
+  static Part trainable_part(const Layer& network, size_t& arena_floats);
+  void widen(Part wanted);
   void count_step();
 
   kernels::UpdateRule settings_;
   Buffer moments_;
-  size_t served_ = 0;  ///< The floats in use, to notice a change of network.
+  Part served_;
+  size_t arena_floats_ = 0;  ///< To notice a change of network.
   uint32_t steps_ = 0;
   Total beta1_power_ = 1;
   Total beta2_power_ = 1;

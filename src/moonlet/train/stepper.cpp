@@ -6,6 +6,7 @@
 #include "moonlet/base/error.hpp"
 #include "moonlet/kernels/arithmetic.hpp"
 #include "moonlet/kernels/parallel.hpp"
+#include "moonlet/nn/sequential.hpp"
 
 namespace moonlet {
 namespace {
@@ -67,6 +68,17 @@ Stepper::Layout Stepper::lay_out(const Setup& setup) {
   const Layer& network = *goal.network;
   network.prepare();
   Layout layout;
+  layout.pick_floats = setup.most_rows;
+#if MOONLET_PORTABLE
+  const Sequential* chain = goal.network->as_sequential();
+  if (chain && setup.most_rows == 1 && !setup.stores_gradient) {
+    if (const size_t kept = chain->row_floats(goal.skipped); kept > 0) {
+      layout.tile_rows = 0;
+      layout.worker_floats = kept + goal.outputs;
+      return layout;
+    }
+  }
+#endif
   layout.shards = goal.sparse ? 1 : count_shards(network, setup.most_rows);
   layout.tile_rows = divide_up(setup.most_rows, layout.shards);
   if (layout.shards > 1) layout.tile_rows = std::min(layout.tile_rows, kMostTileRows);
@@ -80,7 +92,6 @@ Stepper::Layout Stepper::lay_out(const Setup& setup) {
   layout.worker_floats = network.workspace_floats({rows, true, goal.skipped}, goal.features) +
                          2 * Context::scratch_floats(rows, goal.outputs) +
                          Context::scratch_floats(rows, goal.unread_width());
-  layout.pick_floats = setup.most_rows;
   return layout;
 }
 
@@ -105,6 +116,7 @@ void Stepper::prepare(const Setup& setup) {
     memory_ = Buffer();
     memory_ = Buffer(layout_.total());
   }
+  if (by_row()) return;
   arena_ = objective_.network->parameters().data();
   all_fused_ = true;
   expected_uses_ = 0;
@@ -189,8 +201,8 @@ float Stepper::run_shards(const Work& work, int threads) {
 
 /// Adds up the shards' gradients, and updates the weights by `rule` or, without one, stores the
 /// sum.
-void Stepper::finish_gradients(int shards, const kernels::UpdateRule* rule,
-                               const kernels::UpdateState& state, int threads, bool skip_fused) {
+void Stepper::finish_gradients(int shards, const kernels::UpdateRule* rule, const ArenaState& state,
+                               int threads, bool skip_fused) {
   constexpr size_t kRun = MOONLET_PORTABLE ? 1 << 20 : 1024;
   const size_t share = round_up(divide_up<size_t>(layout_.parameters, threads), kAlignedFloats);
   parallel_for(threads, threads, [&](int task) {
@@ -217,7 +229,7 @@ void Stepper::finish_gradients(int shards, const kernels::UpdateRule* rule,
 }
 
 float Stepper::update(const Batch& batch, float scale, Random random, StepThreads threads,
-                      const kernels::UpdateRule& rule, const kernels::UpdateState& state) {
+                      const kernels::UpdateRule& rule, const ArenaState& state) {
   const Work work = {batch, scale, random, threads.inside_layers};
   if (layout_.shards > 1) {
     const float loss = run_shards(work, threads.across_shards);
@@ -249,8 +261,8 @@ float Stepper::gradient(const Batch& batch, float scale, Random random, StepThre
   return loss;
 }
 
-void Stepper::apply_stored_gradient(const kernels::UpdateRule& rule,
-                                    const kernels::UpdateState& state, int threads) {
+void Stepper::apply_stored_gradient(const kernels::UpdateRule& rule, const ArenaState& state,
+                                    int threads) {
   finish_gradients(1, &rule, state, threads);
 }
 

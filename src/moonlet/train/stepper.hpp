@@ -58,20 +58,27 @@ class Stepper {
   /// Room for the row numbers of one batch.
   uint32_t* picks() const;
 
+  /// Whether steps go through `Sequential::forward_row`, in `row_memory`, and not through `update`.
+  bool by_row() const { return MOONLET_PORTABLE && layout_.tile_rows == 0; }
+  float* row_memory() const { return memory_.data(); }
+  /// The end of that memory: the outputs in row 0, and their gradient in row 1.
+  Matrix row_outputs() const {
+    return {row_memory() + layout_.worker_floats - 2 * objective_.outputs, 2, objective_.outputs};
+  }
+
   // Both return the sum of the rows' losses, whose gradient they multiply by `scale`.
   float update(const Batch& batch, float scale, Random random, StepThreads threads,
-               const kernels::UpdateRule& rule, const kernels::UpdateState& state);
+               const kernels::UpdateRule& rule, const ArenaState& state);
   float gradient(const Batch& batch, float scale, Random random, StepThreads threads);
 
   /// What `gradient` found, laid out as the parameters are.
   std::span<float> stored_gradient() const { return {gradient_of(0), layout_.parameters}; }
-  void apply_stored_gradient(const kernels::UpdateRule& rule, const kernels::UpdateState& state,
-                             int threads);
+  void apply_stored_gradient(const kernels::UpdateRule& rule, const ArenaState& state, int threads);
 
  private:
   struct Layout {
     int shards = 1;
-    int tile_rows = 1;
+    int tile_rows = 1;  ///< 0 for steps by row.
     int workers = 1;
     size_t parameters = 0;
     size_t gradient_floats = 0;  ///< For each shard.
@@ -92,8 +99,8 @@ class Stepper {
   int shards_for(int rows) const;
   float run_tile(const Work& work, Range rows, int worker, GradientRoute& route);
   float run_shards(const Work& work, int threads);
-  void finish_gradients(int shards, const kernels::UpdateRule* rule,
-                        const kernels::UpdateState& state, int threads, bool skip_fused = false);
+  void finish_gradients(int shards, const kernels::UpdateRule* rule, const ArenaState& state,
+                        int threads, bool skip_fused = false);
 
   Objective objective_;
   Layout layout_;

@@ -17,30 +17,6 @@ namespace {
 
 enum Stream : uint32_t { kShuffleStream, kLayerStream };
 
-void check_finite(const BatchSource& data, const char* name) {
-  for (size_t row = 0; row < data.rows(); ++row) {
-    uint32_t pick = 0;
-    const Batch one = data.batch(row, 1, nullptr, &pick);
-    const auto check = [&](const float* values, int count, const char* what) {
-      const float* bad =
-          std::find_if_not(values, values + count, [](float x) { return std::isfinite(x); });
-      if (bad == values + count) return;
-      fail("%s row %lu, %s %d is NaN or infinite. Fill in the value, or leave out the row.", name,
-           static_cast<unsigned long>(one.targets.position(0)), what,
-           static_cast<int>(bad - values));
-    };
-    if (!one.inputs.empty()) check(one.inputs.row(0), data.features(), "feature");
-#if !MOONLET_PORTABLE
-    if (one.sparse) {
-      const SparseMatrix entries = one.sparse_rows();
-      check(entries.values + entries.begin(0), static_cast<int>(entries.end(0) - entries.begin(0)),
-            "entry");
-    }
-#endif
-    if (!data.has_labels()) check(one.targets.row(0), data.outputs(), "target");
-  }
-}
-
 /// The data is searched only now, so that sound data costs nothing.
 [[noreturn]] void fail_not_finite(const BatchSource& data, const char* name, int epoch) {
   check_finite(data, name);
@@ -173,7 +149,24 @@ class Trainer::Run {
   }
 
   float step(const Batch& batch, float rate_factor) {
+    const float loss = update(batch, rate_factor);
+    ++steps_;
+    if (average_.size() > 0) {
+      const float window = std::clamp(config_.average_steps, 1.0f, static_cast<float>(steps_));
+      kernels::blend(weights_, 1 / window, average_.span());
+    }
+    return loss;
+  }
+
+  float update(const Batch& batch, float rate_factor) {
     Stepper& stepper = trainer_.stepper_;
+#if MOONLET_PORTABLE
+    if (stepper.by_row()) {
+      const float loss = trainer_.row_loss(batch, 1 / mean_weight_);
+      if (std::isfinite(loss)) trainer_.update_row(batch.inputs.row(0), rate_factor);
+      return loss;
+    }
+#endif
     const Random random =
         Random(config_.seed).stream(kLayerStream).stream(trainer_.optimizer_->steps());
     kernels::UpdateRule rule = trainer_.optimizer_->next_rule(rate_factor);
@@ -183,21 +176,14 @@ class Trainer::Run {
 #endif
     const float scale = emphasis / (static_cast<float>(batch.rows()) * mean_weight_);
     const StepThreads threads = governor_.threads();
-    float loss = 0;
-    if (config_.clip_norm > 0) {
-      loss = stepper.gradient(batch, scale, random, threads);
-      if (!std::isfinite(loss)) return loss;
-      clip(stepper.stored_gradient());
-      stepper.apply_stored_gradient(rule, state_, threads.most());
-    } else {
-      loss = stepper.update(batch, scale, random, threads, rule, state_);
+    if (!(config_.clip_norm > 0)) {
+      return emphasis * stepper.update(batch, scale, random, threads, rule, state_);
     }
-    ++steps_;
-    if (average_.size() > 0) {
-      const float window = std::clamp(config_.average_steps, 1.0f, static_cast<float>(steps_));
-      kernels::blend(weights_, 1 / window, average_.span());
-    }
-    return loss * emphasis;
+    const float loss = stepper.gradient(batch, scale, random, threads);
+    if (!std::isfinite(loss)) return loss;
+    clip(stepper.stored_gradient());
+    stepper.apply_stored_gradient(rule, state_, threads.most());
+    return emphasis * loss;
   }
 
   void clip(std::span<float> gradient) const {
@@ -241,7 +227,7 @@ class Trainer::Run {
   const BatchSource* validation_;
   int batch_rows_;
   std::span<float> weights_;
-  kernels::UpdateState state_;
+  ArenaState state_;
   float mean_weight_;
   ThreadGovernor governor_;
   Buffer best_weights_;
@@ -306,14 +292,6 @@ History Trainer::fit(const BatchSource& train, const Config& config,
   return Run(*this, train, config, validation).fit();
 }
 
-float Trainer::step(const BatchSource& data) {
-  Config config;
-  config.epochs = 1;
-  config.batch_size = std::max(1, row_count(data));
-  config.verbose = config.shuffle = config.record_history = false;
-  return fit(data, config).last.loss;
-}
-
 float Trainer::gradient(const BatchSource& data, std::span<float> gradient, int threads) {
   if (gradient.size() != network_->arena_floats()) {
     fail("the gradient has room for %lu floats, but the network has %lu.",
@@ -342,6 +320,25 @@ size_t Trainer::floats_needed(int batch_size) const {
   return Stepper::floats_needed(
       {{network_, &loss(), skipped_activation(), features, network_->out_width(features)},
        batch_size});
+}
+
+size_t Trainer::total_floats_needed(int batch_size) const {
+  return network_->arena_floats() + optimizer_->floats_needed(*network_) +
+         floats_needed(batch_size);
+}
+
+void Trainer::use_memory_for_all(std::span<float> memory) {
+  const size_t weights = network_->arena_floats();
+  const size_t moments = optimizer_->floats_needed(*network_);
+  if (memory.size() <= weights + moments) {
+    fail("the weights and moments take %lu floats, but %lu are lent. See mlp_training_floats.",
+         static_cast<unsigned long>(weights + moments), static_cast<unsigned long>(memory.size()));
+  }
+  network_->use_memory(memory.first(weights));
+  optimizer_->use_memory(memory.subspan(weights, moments));
+  optimizer_->set_steps(0);
+  optimizer_->moments(*network_);  // Lays them out now, and not deep in the first step's stack.
+  use_memory(memory.subspan(weights + moments));
 }
 
 }  // namespace moonlet

@@ -77,6 +77,9 @@ class Trainer {
 
   /// One update from all the rows of `data`, such as one new sample. Returns their loss before it.
   float step(const BatchSource& data);
+  /// The same from one sample, with its class or its target values.
+  float step(std::span<const float> in, int label);
+  float step(std::span<const float> in, std::span<const float> targets);
   /// The mean loss, and in `gradient`, laid out as the parameters are, its gradient. For solvers
   /// that look at all rows at once.
   float gradient(const BatchSource& data, std::span<float> gradient, int threads = 0);
@@ -86,13 +89,31 @@ class Trainer {
   size_t floats_needed(int batch_size) const;
   /// Takes that workspace from `memory` and not from the heap.
   void use_memory(std::span<float> memory) { stepper_.use_memory(memory); }
+  /// That workspace, the parameters and the optimiser's moments together. For an `MLP`,
+  /// `mlp_training_floats` gives it at compile time.
+  size_t total_floats_needed(int batch_size) const;
+  /// Lends `memory` to all three, so that training allocates nothing. The optimiser starts afresh.
+  /// Freeze layers before this.
+  void use_memory_for_all(std::span<float> memory);
 
  private:
   class Run;
+  struct Sample;
 
   const Loss& loss() const { return own_loss_ ? *own_loss_ : standard_loss_; }
   const Layer* skipped_activation() const;
   Objective objective(const BatchSource& data) const;
+  float step_by_fit(const BatchSource& data);
+  float step_by_fit(const Sample& sample);
+  float step_on(const Sample& sample);
+  Dataset as_dataset(const Sample& sample) const;
+#if MOONLET_PORTABLE
+  bool prepare_row(const BatchSource& data);
+  bool prepare_row(const Sample& sample);
+  float row_loss(const Sample& sample);
+  float row_loss(const Batch& row, float scale);
+  void update_row(const float* in, float rate_factor);
+#endif
 
   Layer* network_;
   Optimizer* optimizer_;
