@@ -245,7 +245,7 @@ float Stepper::update(const Batch& batch, float scale, Random random, StepThread
   if (as_one) route.fused_mode = Sink::STORE;
   const float loss = run_tile(work, {0, batch.rows()}, 0, route);
   if (as_one && std::isfinite(loss)) {
-    kernels::update(rule, state, layout_.parameters,
+    kernels::update(rule, state + 0, layout_.parameters,
                     {route.gradients, 1, static_cast<int>(layout_.parameters)});
     return loss;
   }
