@@ -3,9 +3,7 @@
 
 #include <zlib.h>
 
-#include <bit>
 #include <cstdio>
-#include <cstring>
 #include <deque>
 #include <nlohmann/json.hpp>
 #include <system_error>
@@ -13,17 +11,14 @@
 #include "moonlet/model/atomic_file.hpp"
 #include "moonlet/model/memory_limit.hpp"
 #include "moonlet/model/model.hpp"
+#include "moonlet/model/safetensors.hpp"
 
 namespace moonlet {
 namespace {
 
 using nlohmann::json;
 
-static_assert(std::endian::native == std::endian::little, "safetensors is little-endian");
-
 constexpr int kFormatVersion = 1;
-constexpr std::size_t kLengthBytes = 8;
-constexpr std::uint64_t kMostHeaderBytes = 100'000'000;
 constexpr int kDeepestLayer = 64;
 constexpr std::string_view kChecksumKey = R"("checksum":")";
 constexpr std::string_view kBlankChecksum = "00000000";
@@ -235,7 +230,7 @@ json write_layer(const Description& layer, const std::string& path, json& header
 
 class LayerReader {
  public:
-  LayerReader(const json& header, std::string_view data) : header_(header), data_(data) {}
+  explicit LayerReader(const Safetensors& file) : unused_(file.tensors) {}
 
   /// The description points into this reader.
   Description read(const json& object, const std::string& path, int depth = 0) {
@@ -263,27 +258,19 @@ class LayerReader {
 
  private:
   ConstMatrix tensor(const std::string& name) {
-    const json& entry = header_.at(name);
-    std::vector<std::uint64_t> shape;
-    std::vector<std::uint64_t> offsets;
-    Reader::read(entry.at("shape"), shape);
-    Reader::read(entry.at("data_offsets"), offsets);
-    // Tensors follow each other, so together they are never larger than the file.
-    const bool sound = entry.at("dtype") == "F32" && shape.size() == 2 && offsets.size() == 2 &&
-                       std::ranges::max(shape) <= std::numeric_limits<int>::max() &&
-                       offsets[0] == used_ && used_ <= offsets[1] && offsets[1] <= data_.size() &&
-                       offsets[1] - used_ == shape[0] * shape[1] * sizeof(float) &&
-                       offsets[1] > used_;
-    if (!sound) throw Error("the tensor " + in_quotes(name) + " does not fit the file");
-    std::vector<float>& values = tensors_.emplace_back(shape[0] * shape[1]);
-    std::memcpy(values.data(), data_.data() + used_, offsets[1] - used_);
-    used_ = offsets[1];
-    return {values.data(), static_cast<int>(shape[0]), static_cast<int>(shape[1])};
+    // Each is used once, so the network is never larger than the file.
+    const auto entry = unused_.extract(name);
+    if (!entry) throw Error("the tensor " + in_quotes(name) + " is missing");
+    const StoredTensor& stored = entry.mapped();
+    if (stored.dtype != "F32" || stored.shape.size() != 2 || stored.bytes.empty() ||
+        std::ranges::max(stored.shape) > std::numeric_limits<int>::max()) {
+      throw Error("the tensor " + in_quotes(name) + " does not fit the file");
+    }
+    return {tensors_.emplace_back(stored.floats()).data(), static_cast<int>(stored.shape[0]),
+            static_cast<int>(stored.shape[1])};
   }
 
-  const json& header_;
-  std::string_view data_;
-  std::size_t used_ = 0;
+  decltype(Safetensors::tensors) unused_;
   std::deque<std::vector<float>> tensors_;
 };
 
@@ -303,13 +290,7 @@ std::string to_text(const json& value) {
   return value.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
-bool starts_like_a_model(std::string_view bytes) {
-  return bytes.size() > kLengthBytes && bytes[kLengthBytes] == '{' && bytes[kLengthBytes - 1] == 0;
-}
-
-Model read_model(const json& header, std::string_view data) {
-  const json model =
-      json::parse(header.at("__metadata__").at("model").get_ref<const std::string&>());
+Model read_model(const json& model, const Safetensors& file) {
   std::vector<ColumnEncoding> columns;
   Decoder decoder;
   TrainingRecord record;
@@ -317,7 +298,7 @@ Model read_model(const json& header, std::string_view data) {
   field("columns", columns);
   field("decoder", decoder);
   if (model.contains("training")) field("training", record);
-  LayerReader layers(header, data);
+  LayerReader layers(file);
   return {Encoder(std::move(columns)), build_layer(layers.read(model.at("network"), "network.")),
           std::move(decoder), std::move(record)};
 }
@@ -336,12 +317,13 @@ std::string Model::to_bytes() const {
                             {"format_version", std::to_string(kFormatVersion)},
                             {"model", to_text(model)}};
   std::string text = to_text(header);
-  text.append(-text.size() % kLengthBytes, ' ');
+  text.append(-text.size() % kSafetensorsLengthBytes, ' ');
   const std::uint64_t length = text.size();
-  if (length > kMostHeaderBytes) {
+  if (length > kMostSafetensorsHeaderBytes) {
     throw Error("the model's names and categories take more than the 100 MB that a file allows");
   }
-  data.insert(0, std::string(reinterpret_cast<const char*>(&length), kLengthBytes) + text);
+  data.insert(0,
+              std::string(reinterpret_cast<const char*>(&length), kSafetensorsLengthBytes) + text);
   const std::size_t position = data.find(kChecksumKey) + kChecksumKey.size();
   return data.replace(position, kBlankChecksum.size(), checksum(data, position));
 }
@@ -351,20 +333,14 @@ Model Model::from_bytes(std::string_view bytes, std::string_view name) {
   const auto damage = [&](const std::string& why) {
     return refusal("this model is damaged: " + why + ". Copy or train it again.");
   };
-  if (!starts_like_a_model(bytes)) throw refusal("this is not a moonlet model");
-  std::uint64_t length = 0;
-  std::memcpy(&length, bytes.data(), kLengthBytes);
-  if (length > kMostHeaderBytes) throw damage("its header claims more than 100 MB");
-  if (length > bytes.size() - kLengthBytes) throw damage("it is cut short");
-  const std::string_view text = bytes.substr(kLengthBytes, length);
-  const json header = json::parse(text, nullptr, /*allow_exceptions=*/false);
-  if (!header.is_object()) throw damage("its header cannot be read");
-
-  const auto metadata = [&](const char* key) -> std::string {
-    const auto all = header.find("__metadata__");
-    if (all == header.end() || !all->contains(key) || !all->at(key).is_string()) return "";
-    return all->at(key);
-  };
+  if (!starts_like_safetensors(bytes)) throw refusal("this is not a moonlet model");
+  Safetensors file;
+  try {
+    file = parse_safetensors(bytes);
+  } catch (const Error& error) {
+    throw damage(error.what());
+  }
+  const auto metadata = [&](const char* key) -> const std::string& { return file.metadata[key]; };
   if (metadata("format") != "moonlet") {
     throw refusal("this safetensors file is not a moonlet model, or it is damaged");
   }
@@ -372,14 +348,14 @@ Model Model::from_bytes(std::string_view bytes, std::string_view name) {
     throw refusal("this model has format " + in_quotes(metadata("format_version")) +
                   ", which is newer than moonlet " MOONLET_VERSION " reads. Update moonlet.");
   }
-  const std::string stored = metadata("checksum");
-  const std::size_t key = text.find(std::string(kChecksumKey) + stored);
+  const std::string& stored = metadata("checksum");
+  const std::size_t key = file.header.find(std::string(kChecksumKey) + stored);
   if (key == std::string_view::npos || stored.size() != kBlankChecksum.size() ||
-      stored != checksum(bytes, kLengthBytes + key + kChecksumKey.size())) {
+      stored != checksum(bytes, kSafetensorsLengthBytes + key + kChecksumKey.size())) {
     throw damage("it was altered or cut short, and its checksum does not match");
   }
   try {
-    return read_model(header, bytes.substr(kLengthBytes + length));
+    return read_model(json::parse(metadata("model")), file);
   } catch (const json::exception& error) {
     throw damage(printable(error.what()));
   } catch (const Error& error) {
@@ -411,7 +387,7 @@ Model Model::load(const std::string& path) {
     bytes.resize(held + more);
     bytes.resize(held + std::fread(bytes.data() + held, 1, more, file.get()));
     if (std::ferror(file.get()) != 0) throw unreadable();
-  } while (std::feof(file.get()) == 0 && starts_like_a_model(bytes));
+  } while (std::feof(file.get()) == 0 && starts_like_safetensors(bytes));
   return from_bytes(bytes, path);
 }
 
