@@ -22,7 +22,8 @@ double mean_over(const std::vector<PartScores>& parts, std::string_view name) {
 }
 
 void lead_with(std::string_view name, std::vector<Metric>& metrics) {
-  std::ranges::stable_partition(metrics, [&](const Metric& m) { return m.name == name; });
+  std::stable_partition(metrics.begin(), metrics.end(),
+                        [&](const Metric& m) { return m.name == name; });
 }
 
 }  // namespace
