@@ -133,7 +133,9 @@ void update_weights(const ConstMatrix& in, const ConstMatrix& delta, const Updat
     return update_weights(in, narrow, rule, state, stride, cached);
   }
   float* sums = ProductScratch::mine().sums;
-  const int most_rows = batch <= ProductScratch::kDeltaRows ? 96 : ProductScratch::kRows;
+  // Rows that are a multiple of 4 KB apart compete for the same few sets of the cache.
+  const int piece_rows = stride % 1024 == 0 ? 48 : 96;
+  const int most_rows = batch <= ProductScratch::kDeltaRows ? piece_rows : ProductScratch::kRows;
   for (int row = 0; row < in.cols(); row += most_rows) {
     const Matrix piece(sums, std::min(most_rows, in.cols() - row), cols);
     const UpdateState piece_state = state + row * stride;

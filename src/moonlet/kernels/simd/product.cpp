@@ -149,61 +149,93 @@ MOONLET_INLINE bool suits_skipping(const ConstMatrix& b) {
   return aligned && (b.stride() <= kSkippingCols || b.stride() % 32 != 0);
 }
 
-/// Cuts a product into blocks that fit the cache, and fetches each while the one before runs.
-void compute_in_blocks(const Product& p, int depth, bool skips, Panel& panel) {
-  const int rows = p.out.rows();
-  const int cols = p.out.cols();
-  const bool wide_b = !p.transpose_b && p.b.stride() > kMostUnpackedStride;
-  const bool pack_b = p.b.picks() || (wide_b && rows > 16) || (skips && !suits_skipping(p.b));
-  // With too few rows to repay packing, short blocks read b almost in the order it is stored.
-  const int depth_blocks = divide_up(depth, skips               ? kSkippingDepth
-                                            : wide_b && !pack_b ? 16
-                                                                : ProductScratch::kDepth);
-  const int row_blocks = divide_up(rows, ProductScratch::kRows);
-  const auto cols_from = [&](int col) {
-    return Range{col, std::min(ProductScratch::kCols, cols - col)};
+/// A product cut into blocks that fit the cache. Depth varies fastest, so that a block of the
+/// output stays in cache until it is finished.
+class Blocking {
+ public:
+  MOONLET_INLINE Blocking(const Product& p, int depth, bool skips)
+      : rows_(p.out.rows()), cols_(p.out.cols()), depth_(depth) {
+    const bool wide_b = !p.transpose_b && p.b.stride() > kMostUnpackedStride;
+    packs_b = p.b.picks() || (wide_b && rows_ > 16) || (skips && !suits_skipping(p.b));
+    // With too few rows to repay packing, flat blocks read b almost in the order it is stored.
+    const bool streams_b = wide_b && !packs_b;
+    row_blocks_ = divide_up(rows_, ProductScratch::kRows);
+    block_cols_ = streams_b ? 16 * ProductScratch::kCols : ProductScratch::kCols;
+    col_blocks_ = divide_up(cols_, block_cols_);
+    depth_blocks_ = divide_up(depth, skips       ? kSkippingDepth
+                                     : streams_b ? 16
+                                                 : ProductScratch::kDepth);
+  }
+
+  struct Block {
+    Range rows;
+    Range cols;
+    Range depth;
   };
-  const bool far_b = (pack_b || p.transpose_b) && static_cast<size_t>(depth) * cols > kCachedFloats;
-  const bool far_a = p.a.picks() || p.a.stride() > 512;
-  uint64_t live[ProductScratch::kRows];
+
+  MOONLET_INLINE int count() const { return row_blocks_ * col_blocks_ * depth_blocks_; }
+  MOONLET_INLINE Block block(int index) const {
+    const int out_block = index / depth_blocks_;
+    const int col = out_block % col_blocks_ * block_cols_;
+    return {even_part(rows_, row_blocks_, out_block / col_blocks_, 24),
+            {col, std::min(block_cols_, cols_ - col)},
+            even_part(depth_, depth_blocks_, index % depth_blocks_, 16)};
+  }
+
+  bool packs_b;
+
+ private:
+  int rows_;
+  int cols_;
+  int depth_;
+  int row_blocks_;
+  int col_blocks_;
+  int block_cols_;
+  int depth_blocks_;
+};
+
+/// Spreads what is left to fetch evenly over `blocks` blocks like this one.
+MOONLET_INLINE void pace(Lookahead& lookahead, const Blocking::Block& block, int blocks,
+                         Panel& panel) {
+  panel.lookahead = lookahead.rows_left() > 0 ? &lookahead : nullptr;
+  if (!panel.lookahead) return;
+  const int tile_steps = block.rows.count / 6 * (block.cols.count / kPanelCols) * block.depth.count;
+  const int skipping_rows = block.rows.count * std::max(1, block.cols.count / kSkippingCols);
+  panel.lookahead_depth = std::max(4, blocks * tile_steps / lookahead.rows_left());
+  panel.lookahead_rows = divide_up(lookahead.rows_left(), blocks * skipping_rows);
+}
+
+/// Fetches each block's operands while the block before it runs.
+void compute_in_blocks(const Product& p, int depth, bool skips, Panel& panel) {
+  const Blocking blocking(p, depth, skips);
+  const int count = blocking.count();
+  const bool far_b = (blocking.packs_b || p.transpose_b) &&
+                     static_cast<size_t>(depth) * p.out.cols() > kCachedFloats;
+  // A caller with a lookahead has had a short a fetched already.
+  const bool far_a =
+      (p.a.picks() || p.a.stride() > 512) && p.out.rows() > 16 && !(p.lookahead && count <= 4);
   Lookahead own_lookahead;
   Lookahead& lookahead = p.lookahead ? *p.lookahead : own_lookahead;
+  uint64_t live[ProductScratch::kRows];
 
-  for (int row_block = 0; row_block < row_blocks; ++row_block) {
-    const Range row_range = even_part(rows, row_blocks, row_block, 24);
-    Range next_depth = even_part(depth, depth_blocks, 0, 16);
-    for (int depth_block = 0; depth_block < depth_blocks; ++depth_block) {
-      const bool last_depth = depth_block + 1 == depth_blocks;
-      const Range depth_range = next_depth;
-      if (!last_depth) next_depth = even_part(depth, depth_blocks, depth_block + 1, 16);
-      take_a(p, row_range, depth_range, skips, panel);
-      panel.prefetch_a = panel.a_picks && (depth_block == 0 || cols < kPanelCols);
-      if (skips && panel.prefetch_a) prefetch_rows(panel, 0, row_range.count);
-      for (int row = 0; skips && row < row_range.count; ++row) {
-        live[row] = nonzero_bits(panel.a_row(row), depth_range.count);
-      }
-      panel.finish = last_depth ? p.finish : Product::PLAIN;
-      for (int col = 0; col < cols; col += ProductScratch::kCols) {
-        const Range col_range = cols_from(col);
-        if (col + col_range.count < cols) {
-          if (far_b) lookahead.add(b_block(p, depth_range, cols_from(col + col_range.count)));
-        } else if (!last_depth) {
-          if (far_b) lookahead.add(b_block(p, next_depth, cols_from(0)));
-          if (far_a && rows > 16) lookahead.add(a_block(p, row_range, next_depth));
-        }
-        panel.lookahead = lookahead.rows_left() > 0 ? &lookahead : nullptr;
-        if (panel.lookahead) {
-          const int steps =
-              row_range.count / 6 * (col_range.count / kPanelCols) * depth_range.count;
-          panel.lookahead_depth = std::max(4, steps / lookahead.rows_left());
-          panel.lookahead_rows =
-              divide_up(lookahead.rows_left(),
-                        row_range.count * std::max(1, col_range.count / kSkippingCols));
-        }
-        compute_block(p, row_range.first, depth_range, col_range, pack_b, skips ? live : nullptr,
-                      panel);
-      }
+  Blocking::Block next = blocking.block(0);
+  for (int index = 0; index < count; ++index) {
+    const Blocking::Block block = next;
+    if (index + 1 < count) {
+      next = blocking.block(index + 1);
+      if (far_b) lookahead.add(b_block(p, next.depth, next.cols));
+      if (far_a) lookahead.add(a_block(p, next.rows, next.depth));
     }
+    pace(lookahead, block, far_a || far_b ? 1 : count - index, panel);
+    take_a(p, block.rows, block.depth, skips, panel);
+    panel.prefetch_a = panel.a_picks && (index == 0 || block.cols.count < kPanelCols);
+    if (skips && panel.prefetch_a) prefetch_rows(panel, 0, block.rows.count);
+    for (int row = 0; skips && row < block.rows.count; ++row) {
+      live[row] = nonzero_bits(panel.a_row(row), block.depth.count);
+    }
+    panel.finish = block.depth.first + block.depth.count == depth ? p.finish : Product::PLAIN;
+    compute_block(p, block.rows.first, block.depth, block.cols, blocking.packs_b,
+                  skips ? live : nullptr, panel);
   }
 }
 
