@@ -141,12 +141,12 @@ void update_weights(const ConstMatrix& in, const ConstMatrix& delta, const Updat
     const UpdateState piece_state = state + row * stride;
     Product product(in.slice_cols(row, piece.rows()), delta, piece);
     product.transpose_a = true;
-    if (cached) {
+    if (cached || batch < 32) {  // Fewer rows give no time in which to fetch.
       compute(product);
     } else {
       Lookahead lookahead;
       for (const float* values : {piece_state.weights, piece_state.first, piece_state.second}) {
-        lookahead.add({values, piece.rows(), cols, stride});
+        lookahead.add({values, piece.rows(), cols, stride}, Lookahead::WRITE);
       }
       const int next = row + piece.rows();
       if (next < in.cols() && batch <= ProductScratch::kDeltaRows) {

@@ -4,6 +4,7 @@
 
 #include "moonlet/base/matrix.hpp"
 #include "moonlet/base/rounding.hpp"
+#include "moonlet/kernels/simd/lookahead.hpp"
 
 namespace moonlet::kernels {
 
@@ -16,39 +17,6 @@ template <class View>
 View block_of(const View& matrix, Range rows, Range cols) {
   return matrix.slice_rows(rows.first, rows.count).slice_cols(cols.first, cols.count);
 }
-
-/// Memory that will be needed soon. A product fetches it a row at a time between its
-/// multiply-adds, which hides the wait.
-class Lookahead {
- public:
-  void add(const ConstMatrix& block) {
-    if (block.empty() || block.rows() == 0) return;
-    if (count_ == kMostBlocks) next_ = count_ = row_ = rows_left_ = 0;
-    blocks_[count_++] = block;
-    rows_left_ += block.rows();
-  }
-  int rows_left() const { return rows_left_; }
-
-  __attribute__((always_inline)) void fetch_row() {
-    if (rows_left_ == 0) return;
-    const ConstMatrix& block = blocks_[next_];
-    const float* row = block.row(row_);
-    const int cols = block.cols();
-    for (int c = 0; c < cols; c += 16) __builtin_prefetch(row + c, 0, 2);
-    __builtin_prefetch(row + cols - 1, 0, 2);
-    if (++row_ == block.rows()) row_ = 0, ++next_;
-    if (--rows_left_ == 0) next_ = count_ = 0;
-  }
-
- private:
-  static constexpr int kMostBlocks = 6;
-
-  ConstMatrix blocks_[kMostBlocks];
-  int count_ = 0;
-  int next_ = 0;
-  int row_ = 0;
-  int rows_left_ = 0;
-};
 
 /// out = finish(start + a × b). Each value is one chain of multiply-adds in order of depth, so no
 /// blocking or division between threads changes it.
