@@ -70,6 +70,8 @@ bool spin_until(const Done& done) {
     const auto now = std::chrono::steady_clock::now();
     if (round == 0) deadline = now + 200us;
     if (now > deadline) return false;
+    // On a crowded machine, the thread that we wait for may need this very core.
+    if (round > 0) std::this_thread::yield();
   }
 }
 
