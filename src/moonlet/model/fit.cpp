@@ -195,12 +195,7 @@ class Fitting {
   void learn_scaling() {
     const Rows& rows = plan_.learns_from_every_row ? learnable_ : folds_[0].train;
     decoder_.baseline = mean_truth(truth_, rows);
-    if (options_.balance_classes) {
-      decoder_.class_weights.clear();
-      for (const double share : decoder_.baseline) {
-        decoder_.class_weights.push_back(share > 0 ? 1 / (share * decoder_.width()) : 1);
-      }
-    }
+    weigh_classes(options_, decoder_);
     if (has_rare_class(decoder_) && decoder_.positive >= 0 && !decoder_.threshold &&
         decoder_.class_weights.empty()) {
       note("Only " + rounded_text(100 * decoder_.baseline[decoder_.positive], 2) +

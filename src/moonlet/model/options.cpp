@@ -53,7 +53,6 @@ Enum choice(Text text, std::span<const char* const> names) {
 }
 
 constexpr const char* kFlagNames[] = {"false", "true"};
-constexpr const char* kClassWeightNames[] = {"none", "balanced"};
 
 SplitRule split_rule(Text text) {
   if (text == "random") return {};
@@ -119,6 +118,24 @@ Values get(const Options& options) {
   return values_of(options.*kField);
 }
 
+void set_class_weight(FitOptions& options, Text text) {
+  if (const std::size_t equals = text.rfind('='); equals != Text::npos) {
+    options.class_weights.push_back(
+        {std::string(text.substr(0, equals)), above_zero(text.substr(equals + 1))});
+    return;
+  }
+  if (text != "balanced" && text != "none") refuse(text, "none, balanced or LABEL=WEIGHT");
+  options.balance_classes = text == "balanced";
+}
+
+Values get_class_weights(const FitOptions& options) {
+  Values values = value_if(options.balance_classes, "balanced");
+  for (const auto& [label, weight] : options.class_weights) {
+    values.push_back(label + "=" + number_text(weight));
+  }
+  return values;
+}
+
 constexpr int kMostThreads = 1024;
 using Fit = FitOptions;
 
@@ -131,9 +148,8 @@ constexpr OptionSpec<Fit> kFitOptions[] = {
      [](Fit& o, Text v) { o.ignore.emplace_back(v); }, get<&Fit::ignore>},
     {"weight", "COL", false, "A column that says how much each row counts",
      [](Fit& o, Text v) { o.weight = v; }, get<&Fit::weight>},
-    {"class-weight", "NAME", false, "balanced makes every class count the same",
-     [](Fit& o, Text v) { o.balance_classes = choice<bool>(v, kClassWeightNames); },
-     [](const Fit& o) { return value_if(o.balance_classes, "balanced"); }},
+    {"class-weight", "RULE", true, "balanced makes every class count the same; or LABEL=WEIGHT",
+     set_class_weight, get_class_weights},
     {"split", "RULE", false, "The rows to hold out: random, group:COL or time:COL",
      [](Fit& o, Text v) { o.split = split_rule(v); }, get<&Fit::split>},
     {"preset", "NAME", false, kPresetHelp,

@@ -28,6 +28,11 @@ struct SplitRule {
   std::string column = {};
 };
 
+struct ClassWeight {
+  std::string label;
+  double weight = 1;
+};
+
 /// What `Model::fit` is asked to do. Whatever is unset is decided from the table, or by the preset.
 struct FitOptions {
   std::vector<std::string> targets = {};  ///< Names, or patterns with `*`. None: the last column.
@@ -35,6 +40,7 @@ struct FitOptions {
   std::vector<std::string> ignore = {};  ///< Names, or patterns with `*`.
   std::optional<std::string> weight = {};
   bool balance_classes = false;
+  std::vector<ClassWeight> class_weights = {};  ///< On top of any balancing.
   std::optional<SplitRule> split = {};
   std::optional<std::string> preset = {};
 

@@ -179,6 +179,18 @@ double linked(const Decoder& decoder, double value) {
   return decoder.link == Link::EXP ? std::log(value + decoder.shift) : value;
 }
 
+bool weighs_classes(const FitOptions& options) {
+  return options.balance_classes || !options.class_weights.empty();
+}
+
+int require_class(const Decoder& decoder, const std::string& label, const std::string& option) {
+  const int found = NameIndex(decoder.classes).find(label);
+  if (found >= 0) return found;
+  throw Error(option + ": " + the_target(decoder.targets[0]) + " has no class " + in_quotes(label) +
+              ". Its classes include " + in_quotes(decoder.classes[0]) + " and " +
+              in_quotes(decoder.classes[1]) + ".");
+}
+
 }  // namespace
 
 bool Truth::has_gap(std::size_t index) const {
@@ -228,7 +240,7 @@ Decoder choose_decoder(const Table& table, std::span<const std::size_t> targets,
 
 void apply_decision_options(const FitOptions& options, Decoder& decoder) {
   const char* misplaced = options.positive                                     ? "--positive"
-                          : options.balance_classes                            ? "--class-weight"
+                          : weighs_classes(options)                            ? "--class-weight"
                           : options.threshold && decoder.task == Task::REGRESS ? "--threshold"
                                                                                : nullptr;
   if (misplaced && decoder.task != Task::CLASSIFY) {
@@ -236,18 +248,25 @@ void apply_decision_options(const FitOptions& options, Decoder& decoder) {
                 name_of(decoder.task));
   }
   if (options.positive) {
-    decoder.positive = NameIndex(decoder.classes).find(*options.positive);
-    if (decoder.positive < 0) {
-      throw Error("--positive: " + the_target(decoder.targets[0]) + " has no class " +
-                  in_quotes(*options.positive) + ". Its classes include " +
-                  in_quotes(decoder.classes[0]) + " and " + in_quotes(decoder.classes[1]) + ".");
-    }
+    decoder.positive = require_class(decoder, *options.positive, "--positive");
   }
   if (!options.threshold) return;
   if (decoder.task == Task::CLASSIFY && decoder.positive < 0) {
     throw Error("with more than two classes, --threshold needs --positive");
   }
   decoder.threshold = options.threshold;
+}
+
+void weigh_classes(const FitOptions& options, Decoder& decoder) {
+  if (!weighs_classes(options)) return;
+  decoder.class_weights.clear();
+  for (const double share : decoder.baseline) {
+    const bool balances = options.balance_classes && share > 0;
+    decoder.class_weights.push_back(balances ? 1 / (share * decoder.width()) : 1);
+  }
+  for (const auto& [label, weight] : options.class_weights) {
+    decoder.class_weights[require_class(decoder, label, "--class-weight")] *= weight;
+  }
 }
 
 Truth read_truth(const Decoder& decoder, const Table& table,

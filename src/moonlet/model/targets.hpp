@@ -34,6 +34,8 @@ Decoder choose_decoder(const Table& table, std::span<const std::size_t> targets,
 
 /// Sets the positive class and the threshold that the options ask for.
 void apply_decision_options(const FitOptions& options, Decoder& decoder);
+/// Sets the class weights that `options` asks for, once the decoder has its baseline.
+void weigh_classes(const FitOptions& options, Decoder& decoder);
 
 /// Finds the decoder's targets, and the column of weights, by name.
 Truth read_truth(const Decoder& decoder, const Table& table,
