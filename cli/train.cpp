@@ -91,24 +91,11 @@ class Train final : public Command {
     return "moonlet predict " + shell_word(output_) + " " + shell_word(data);
   }
 
-  /// Adds the columns of weights, groups or times that are not inputs.
-  std::vector<ColumnSchema> with_role_columns(std::vector<ColumnSchema> targets,
-                                              const std::vector<ColumnSchema>& inputs) const {
-    const auto add = [&](const std::string& name, ColumnType type) {
-      if (std::ranges::count(inputs, name, &ColumnSchema::name) == 0)
-        targets.push_back({name, type, {}});
-    };
-    if (options_.weight) add(*options_.weight, ColumnType::NUMBER);
-    if (options_.split && options_.split->kind != SplitRule::RANDOM) {
-      add(options_.split->column,
-          options_.split->kind == SplitRule::GROUP ? ColumnType::CATEGORY : ColumnType::DATE);
-    }
-    return targets;
-  }
-
   LoadedExamples read_as(const DataFiles& files, const std::vector<ColumnSchema>& inputs,
                          const Decoder& decoder) const {
-    return read_examples_as(files, inputs, with_role_columns(decoder.targets, inputs));
+    std::vector<ColumnSchema> others = decoder.targets;
+    for (ColumnSchema& column : role_columns(options_, inputs)) others.push_back(std::move(column));
+    return read_examples_as(files, inputs, others);
   }
 
   LoadedExamples read_training_rows() {

@@ -137,6 +137,21 @@ LoadedExamples read_examples(const DataFiles& files, FitOptions& options) {
   return {std::move(read.table), std::move(read.notes)};
 }
 
+std::vector<ColumnSchema> role_columns(const FitOptions& options,
+                                       const std::vector<ColumnSchema>& inputs) {
+  std::vector<ColumnSchema> columns;
+  const auto add = [&](const std::string& name, ColumnType type) {
+    if (std::ranges::count(inputs, name, &ColumnSchema::name) == 0)
+      columns.push_back({name, type, {}});
+  };
+  if (options.weight) add(*options.weight, ColumnType::NUMBER);
+  if (options.split && options.split->kind != SplitRule::RANDOM) {
+    add(options.split->column,
+        options.split->kind == SplitRule::GROUP ? ColumnType::CATEGORY : ColumnType::DATE);
+  }
+  return columns;
+}
+
 LoadedExamples read_examples_as(const DataFiles& files, const std::vector<ColumnSchema>& inputs,
                                 const std::vector<ColumnSchema>& others) {
   if (holds_an_array(files)) return {read_array_as(files, inputs, others)};

@@ -25,6 +25,10 @@ struct LoadedExamples {
 /// Reads what `Model::fit` needs. It takes out of `options.ignore` the columns that it skipped.
 LoadedExamples read_examples(const DataFiles& files, FitOptions& options);
 
+/// The columns of weights, groups or times that `options` names, and that are not among `inputs`.
+std::vector<ColumnSchema> role_columns(const FitOptions& options,
+                                       const std::vector<ColumnSchema>& inputs);
+
 /// Reads these columns, with these types: validation rows, or new rows for an existing model.
 /// An array gives the `inputs`, and its labels give the `others`.
 LoadedExamples read_examples_as(const DataFiles& files, const std::vector<ColumnSchema>& inputs,

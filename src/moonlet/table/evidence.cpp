@@ -138,6 +138,12 @@ void Conventions::complete(Notation& notation, ColumnType type, const Evidence& 
   }
 }
 
+void break_ties(Notation& notation, const Notation& trained) {
+  if (notation.decimal == 0) notation.decimal = trained.decimal;
+  if (notation.date_format.empty()) notation.date_format = trained.date_format;
+  if (!notation.unit.empty() && !trained.unit.empty()) notation.unit = trained.unit;
+}
+
 bool is_marked_missing(std::string_view cell, std::span<const std::string> marks) {
   return std::any_of(marks.begin(), marks.end(), [&](const std::string& mark) {
     return cell == mark || without_zero_fraction(cell) == without_zero_fraction(mark);

@@ -55,6 +55,9 @@ class Conventions {
   bool presume_point_ = false;
 };
 
+/// Settles what new cells left open in `notation` by the one that a model was trained on.
+void break_ties(Notation& notation, const Notation& trained);
+
 /// Whether `cell` is one of the user's `marks` for a gap, or the same number as one.
 bool is_marked_missing(std::string_view cell, std::span<const std::string> marks);
 

@@ -205,13 +205,6 @@ class TrainingPlanner {
     }
   }
 
-  Markers markers_of(const Candidate& column) const {
-    const auto& missing = options_.missing;
-    if (std::find(missing.begin(), missing.end(), "") != missing.end()) return Markers::KEPT;
-    if (column.evidence.texts == 0) return Markers::GAPS;
-    return column.is_target ? Markers::NA_IS_ERROR : Markers::GAPS_BUT_NA;
-  }
-
   void plan_file(std::size_t file, std::span<const std::size_t> kept,
                  const Conventions& everywhere) {
     Conventions here;
@@ -226,9 +219,10 @@ class TrainingPlanner {
       here.complete(notation, column.type, own);
       everywhere.complete(notation, column.type, own);
       if (!notation.unit.empty()) notation.unit = column.evidence.unit;  // The same in all files.
-      plan_.files[file].plan.columns.push_back({{column.name, column.type, std::move(notation)},
-                                                surveys_[file].fields[i],
-                                                markers_of(column)});
+      plan_.files[file].plan.columns.push_back(
+          {{column.name, column.type, std::move(notation)},
+           surveys_[file].fields[i],
+           markers_for(column.evidence, options_.missing, column.is_target)});
     }
   }
 
@@ -243,6 +237,13 @@ class TrainingPlanner {
 };
 
 }  // namespace
+
+Markers markers_for(const Evidence& evidence, const std::vector<std::string>& missing,
+                    bool is_target) {
+  if (std::find(missing.begin(), missing.end(), "") != missing.end()) return Markers::KEPT;
+  if (evidence.texts == 0) return Markers::GAPS;
+  return is_target ? Markers::NA_IS_ERROR : Markers::GAPS_BUT_NA;
+}
 
 std::size_t SlabCount::operator()(const CsvFile& file) {
   if (file.is_short()) return 1;
@@ -316,9 +317,7 @@ FilePlan PredictionPlanner::plan() {
     Notation& notation = column.notation;
     const Notation& trained = request_.columns[surveyed_[k]].notation;
     here.complete(notation, column.type, evidence[k]);
-    if (notation.decimal == 0) notation.decimal = trained.decimal;
-    if (notation.date_format.empty()) notation.date_format = trained.date_format;
-    if (!notation.unit.empty() && !trained.unit.empty()) notation.unit = trained.unit;
+    break_ties(notation, trained);
     Notation& fixed = given_.columns[surveyed_[k]].notation;
     if (evidence[k].decimal.in_doubt) fixed.decimal = notation.decimal;
     if (evidence[k].date_order.in_doubt) fixed.date_format = notation.date_format;

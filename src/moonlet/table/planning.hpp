@@ -17,6 +17,10 @@
 
 namespace moonlet {
 
+/// What words such as NA mean in a training column of categories with these cells.
+Markers markers_for(const Evidence& evidence, const std::vector<std::string>& missing,
+                    bool is_target);
+
 /// A file with the plan for its second pass.
 struct PlannedFile {
   std::unique_ptr<CsvFile> file;

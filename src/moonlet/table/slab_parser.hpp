@@ -71,12 +71,15 @@ class alignas(128) SlabParser {
   void parse(std::string_view slab, const FilePlan& plan);
   const Result& result() const { return result_; }
 
- private:
   struct Fault {
     std::string message;
     bool is_the_rows_own = true;  ///< False if it is the whole file's, so that skipping is no cure.
   };
+  /// One cell of a column of numbers or dates.
+  static std::optional<Fault> parse_value(std::string_view cell, const ColumnPlan& column,
+                                          const FilePlan& plan, double& value);
 
+ private:
   /// What the loop over cells needs of a column, packed so that a wide table's stay in the cache.
   struct Step {
     std::uint32_t field;
@@ -86,8 +89,6 @@ class alignas(128) SlabParser {
   };
 
   std::optional<Fault> parse_row(std::span<const std::string_view> fields, const FilePlan& plan);
-  static std::optional<Fault> parse_value(std::string_view cell, const ColumnPlan& column,
-                                          const FilePlan& plan, double& value);
   static std::optional<Fault> parse_number(std::string_view cell, const ColumnPlan& column,
                                            const FilePlan& plan, double& value);
   static std::optional<Fault> parse_date(std::string_view cell, const ColumnPlan& column,
