@@ -7,6 +7,7 @@ option(MOONLET_CORE_ONLY "Build only the core: no tables, models or command" OFF
 option(MOONLET_FEW_TARGETS "Compile the kernels for fewer SIMD targets, to build sooner" OFF)
 option(MOONLET_BUILD_TESTS "Build the tests and examples" OFF)
 option(MOONLET_BUILD_FUZZERS "Build the fuzzers; see the preset fuzz" OFF)
+option(MOONLET_BUILD_PYTHON "Build the Python package, for Python_EXECUTABLE" OFF)
 option(MOONLET_WERROR "Treat warnings as errors" OFF)
 set(MOONLET_HOT_FLAGS "" CACHE STRING "Extra compiler flags for the core and the table reader")
 
@@ -20,6 +21,10 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/toolchain.cmake)
+if(SKBUILD)
+  # A wheel carries its libraries, so it takes static ones where there is a choice.
+  list(PREPEND CMAKE_FIND_LIBRARY_SUFFIXES ${CMAKE_STATIC_LIBRARY_SUFFIX})
+endif()
 include(cmake/dependencies.cmake)
 include(cmake/library.cmake)
 
@@ -36,6 +41,10 @@ include(cmake/install.cmake)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT MOONLET_CORE_ONLY AND EXISTS ${PROJECT_SOURCE_DIR}/bench)
   add_subdirectory(bench)
+endif()
+
+if(MOONLET_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()
 
 if(MOONLET_BUILD_TESTS)

@@ -18,3 +18,10 @@ use_python() {
     touch "$stamp"
   done
 }
+
+# build_python PRESET: builds the command, and the package for $python in build/PRESET/python.
+build_python() {
+  build "$1" moonlet_cli
+  cmake -S "$root" -B "$root/build/$1" -DMOONLET_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$python" >/dev/null
+  compile "$1" moonlet_python
+}

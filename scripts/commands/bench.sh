@@ -17,8 +17,9 @@ if [[ -f $folder/requirements.txt ]]; then use_python "$folder/requirements.txt"
 
 # The speed benchmark builds only what the chosen workloads need.
 if [[ $benchmark == speed ]]; then configure "$product"; else build "$product" moonlet_cli; fi
+if [[ $benchmark == python ]]; then build_python "$product"; fi
 
 export MOONLET_BUILD=$root/build/$product
 export MOONLET_COMMAND=$MOONLET_BUILD/moonlet
-export PYTHONPATH=$root${PYTHONPATH:+:$PYTHONPATH}
+export PYTHONPATH=$root:$MOONLET_BUILD/python${PYTHONPATH:+:$PYTHONPATH}
 exec "$python" -m "bench.$benchmark" "$@"

@@ -1,0 +1,26 @@
+"""Fast multilayer perceptrons, with scikit-learn's interface.
+
+`MLPClassifier` and `MLPRegressor` stand in for scikit-learn's classes of those names.
+`TabularClassifier` and `TabularRegressor` learn from raw data frames, as `moonlet train` does.
+"""
+
+from ._convert import from_sklearn
+from ._mlp import MLPClassifier, MLPRegressor
+from ._native import __version__, simd_target
+from ._tabular import TabularClassifier, TabularRegressor, UnusualRowsWarning, load
+
+__all__ = [
+    "MLPClassifier",
+    "MLPRegressor",
+    "TabularClassifier",
+    "TabularRegressor",
+    "UnusualRowsWarning",
+    "__version__",
+    "from_sklearn",
+    "load",
+    "simd_target",
+]
+
+# Pickles then name the public module, and survive a change to the private ones.
+for _public in (MLPClassifier, MLPRegressor, TabularClassifier, TabularRegressor):
+    _public.__module__ = __name__

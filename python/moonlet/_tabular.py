@@ -1,0 +1,347 @@
+"""`TabularClassifier` and `TabularRegressor`: the command's models, on data frames."""
+
+import json
+import os
+import sys
+import warnings
+from typing import TYPE_CHECKING, Any, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from . import _native
+from ._frames import Column, Frame, Rows, positional_names
+from ._options import in_python_terms, option_values, reworded_errors, threads_of, with_options
+from ._progress import ProgressBar, is_watched
+from ._targets import Named, classes_from_text, label_column, number_column, split_targets
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+Path = str | os.PathLike[str]
+
+
+class UnusualRowsWarning(UserWarning):
+    """Rows got a prediction, but hold a category, a gap or a value unlike any in training."""
+
+
+class ExportReport(TypedDict):
+    flash_bytes: int
+    ram_bytes: int
+    float_scores: dict[str, float]
+    int8_scores: dict[str, float]
+    fidelity: dict[str, float]
+    notes: list[str]
+
+
+class BaseTabular(BaseEstimator):
+    model_: _native.Model
+    scores_: dict[str, float]
+    scored_on_: str
+    left_out_: dict[str, str]
+    notes_: list[str]
+    n_features_in_: int
+    feature_names_in_: NDArray[np.object_]
+
+    def __init__(self, **options: Any) -> None:
+        """`with_options` replaces this."""
+
+    def _target_columns(self, targets: Named) -> tuple[str, list[Column], NDArray[Any] | None]:
+        """The task, the columns, and the classes if there are any."""
+        raise NotImplementedError
+
+    def fit(
+        self, X: Any, y: Any, *, X_val: Any = None, y_val: Any = None,
+        start_from: "BaseTabular | None" = None,
+    ) -> "Self":  # fmt: skip
+        """Learn from a pandas or Polars frame, or an array.
+
+        `y` holds the targets, or is the name of one of X's columns. Rows with no target are
+        skipped. `X_val` and `y_val` are rows to score on, in place of held-out ones.
+        `start_from` is a fitted estimator whose model goes on learning in this one.
+        """
+        fit_options, read_options = option_values(self)
+        if y is None:
+            raise ValueError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        y_val = y if y_val is None and X_val is not None and isinstance(y, str) else y_val
+        if (X_val is None) != (y_val is None):
+            raise ValueError("Give X_val and y_val together.")
+        frame = start_from._frame(X) if start_from else Frame(X, min_rows=2)
+        with reworded_errors():
+            targets, skipped = split_targets(frame, y)
+            if start_from:
+                targets = _renamed(targets, [name for name, _ in start_from.model_.targets()])
+            names = [name for name, _ in targets]
+            if not skipped and (inside := set(names) & set(frame.names)):
+                raise ValueError(
+                    f"X has a column {inside.pop()!r}, which is y's name. Drop it from X, or pass "
+                    "that name as y."
+                )
+            task, columns, classes = self._target_columns(targets)
+            rows = Rows(frame, columns, skipped)
+            validation = None
+            if X_val is not None:
+                held_out = self._named_like(Frame(X_val), rows.input_names(), frame.has_names)
+                validation = self._rows_with_targets(held_out, y_val, names)
+            fit_options += [("task", task), *(("target", name) for name in names)]
+            # As with an array file, every column of an array of numbers is an input.
+            is_array = isinstance(frame.data, np.ndarray) and frame.data.dtype.kind in "iuf"
+            is_shown = is_watched() if self.verbose == "auto" else bool(self.verbose)
+            with ProgressBar(is_shown) as bar:
+                model = _native.fit_model(
+                    rows, validation, start_from.model_ if start_from else None, fit_options,
+                    read_options, frame.names if is_array else [], bar.show,
+                )  # fmt: skip
+        classes = getattr(start_from, "classes_", classes)
+        self._adopt(model, rows.input_names(), frame.has_names, classes)
+        if is_shown:
+            left_out = [f"Left out {name!r}: {why}." for name, why in self.left_out_.items()]
+            sys.stderr.writelines(f"{line}\n" for line in left_out + self.notes_)
+        return self
+
+    def _adopt(
+        self, model: _native.Model, names: list[str], has_names: bool, classes: NDArray[Any] | None
+    ) -> None:
+        facts = json.loads(model.summary_json())
+        self.model_, self.scores_, self.scored_on_ = model, facts["scores"], facts["scored_on"]
+        self.left_out_ = {column["name"]: column["why"] for column in facts["left_out"]}
+        self.notes_ = [in_python_terms(note) for note in facts["notes"]]
+        self.n_features_in_ = len(names)
+        self.__dict__.pop("feature_names_in_", None)
+        if has_names:
+            self.feature_names_in_ = np.array(names, object)
+        if classes is not None:
+            self.classes_ = classes
+
+    def _named_like(self, frame: Frame, names: list[str], has_names: bool) -> Frame:
+        """Columns go by name if both sides have names, and otherwise by position."""
+        if frame.has_names and (has_names or set(names) <= set(frame.names)):
+            return frame
+        if len(frame.names) != len(names):
+            raise ValueError(
+                f"X has {len(frame.names)} features, but {type(self).__name__} is expecting "
+                f"{len(names)} features as input."
+            )
+        frame.names, frame.has_names = names, has_names
+        return frame
+
+    def _frame(self, X: Any) -> Frame:
+        check_is_fitted(self, "model_")
+        has_names = hasattr(self, "feature_names_in_")
+        names = list(self.feature_names_in_) if has_names else positional_names(self.n_features_in_)
+        return self._named_like(Frame(X), names, has_names)
+
+    def _rows_with_targets(self, frame: Frame, y: Any, names: list[str]) -> Rows:
+        targets = _renamed(split_targets(frame, y)[0], names)
+        return Rows(frame, self._target_columns(targets)[1])
+
+    def _scored_rows(self, X: Any, y: Any) -> Rows:
+        """Without `y`, the targets are X's columns of their names."""
+        frame = self._frame(X)
+        names = [name for name, _ in self.model_.targets()]
+        if y is not None:
+            return self._rows_with_targets(frame, y, names)
+        targets = _renamed([split_targets(frame, name)[0][0] for name in names], names)
+        return Rows(frame, self._target_columns(targets)[1])
+
+    def _outputs(self, X: Any) -> NDArray[np.float64]:
+        rows = Rows(self._frame(X))
+        with reworded_errors():
+            outputs, notes = self.model_.predict(rows, threads_of(self))
+        for note in notes:
+            warnings.warn(in_python_terms(note), UnusualRowsWarning, stacklevel=3)
+        return outputs
+
+    def evaluate(self, X: Any, y: Any = None, *, weight: str | None = None) -> dict[str, Any]:
+        """What `moonlet eval --json` gives: scores, a baseline, each class's, and importances.
+
+        Without `y`, X holds the targets. `weight` names a column of row weights.
+        """
+        with reworded_errors():
+            rows = self._scored_rows(X, y)
+            return dict(json.loads(self.model_.evaluate_json(rows, weight, None, threads_of(self))))
+
+    def feature_importance(self, X: Any, y: Any = None, *, rows: int = 10_000) -> dict[str, float]:
+        """How much the loss rises when each column is shuffled, the most important first.
+
+        It samples up to `rows` rows, which are best ones that training did not see.
+        """
+        if rows < 1:
+            raise ValueError(f"rows must be at least 1, got {rows}.")
+        with reworded_errors():
+            scored = self._scored_rows(X, y)
+            found = json.loads(self.model_.evaluate_json(scored, None, rows, threads_of(self)))
+        return {item["column"]: item["increase"] for item in found["importance"]}
+
+    def summary(self) -> str:
+        """What `moonlet summary` prints: the columns, the layers and the held-out scores."""
+        check_is_fitted(self, "model_")
+        return in_python_terms(self.model_.summary_text())
+
+    def save(self, path: Path) -> None:
+        """Write the model's file, for `moonlet.load` and the command."""
+        check_is_fitted(self, "model_")
+        with reworded_errors():
+            self.model_.save(os.fsencode(path))
+
+    def export(
+        self,
+        path: Path,
+        *,
+        int8: bool = False,
+        calibrate: Any = None,
+        y: Any = None,
+        name: str = "",
+    ) -> ExportReport:
+        """Write the format that the extension names, as `moonlet export` does: ".h" is C.
+
+        `int8` needs typical rows in `calibrate`; with their targets in `y`, it also scores the
+        integer model beside the float one. `name` starts the names in C.
+        """
+        check_is_fitted(self, "model_")
+        if int8 != (calibrate is not None):
+            raise ValueError("int8=True and calibrate=ROWS go together.")
+        with reworded_errors():
+            rows = None
+            if int8:
+                rows = (
+                    Rows(self._frame(calibrate)) if y is None else self._scored_rows(calibrate, y)
+                )
+            return self.model_.export(os.fsencode(path), name, rows)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+def _renamed(targets: Named, names: list[str]) -> Named:
+    if len(targets) != len(names):
+        raise ValueError(f"y has {len(targets)} columns, but the model has {len(names)} targets.")
+    if {name for name, _ in targets} == set(names):
+        return [(name, dict(targets)[name]) for name in names]
+    return [(name, cells) for name, (_, cells) in zip(names, targets, strict=True)]
+
+
+@with_options("loss", "log_target")
+class TabularClassifier(ClassifierMixin, BaseTabular):
+    """Learns classes from a raw table, and gives the model that `moonlet train` would.
+
+    Columns may hold numbers, text, categories, booleans, dates and gaps. A `y` with several
+    columns of 0 and 1 is a multilabel task.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, in the order of `predict_proba`'s columns.
+    scores_ : dict
+        Scores on held-out rows, which `scored_on_` describes.
+    left_out_ : dict
+        The columns that the model does not use, and why.
+    notes_ : list of str
+        What training decided or noticed.
+    """
+
+    classes_: NDArray[Any]
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The label of each row, or a 0 or 1 for each of several labels."""
+        probabilities = self._outputs(X)
+        chosen = self.model_.choose(probabilities)
+        return chosen if chosen.ndim > 1 else self.classes_[chosen]
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """The probability of each of `classes_`, for each row."""
+        return self._outputs(X)
+
+    def _target_columns(self, targets: Named) -> tuple[str, list[Column], NDArray[Any] | None]:
+        labelled = [label_column(*target) for target in targets]
+        if len(targets) > 1:
+            return "multilabel", [column for column, _ in labelled], np.arange(len(targets))
+        return "classify", [labelled[0][0]], labelled[0][1]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+@with_options("class_weight", "positive", "threshold")
+class TabularRegressor(RegressorMixin, BaseTabular):
+    """Learns numbers from a raw table, and gives the model that `moonlet train` would.
+
+    Columns may hold numbers, text, categories, booleans, dates and gaps. `y` may have several
+    columns.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    scores_ : dict
+        Scores on held-out rows, which `scored_on_` describes.
+    left_out_ : dict
+        The columns that the model does not use, and why.
+    notes_ : list of str
+        What training decided or noticed.
+    """
+
+    def predict(self, X: Any) -> NDArray[np.float64]:
+        """One value for each row, or a row of them if `y` had several columns."""
+        return _flattened(self._outputs(X))
+
+    def predict_interval(
+        self, X: Any, coverage: float = 0.9
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """The low and the high ends of ranges that hold about this share of the true values."""
+        if not 0 < coverage < 1:
+            raise ValueError(f"coverage must lie between 0 and 1, got {coverage}.")
+        predictions = self._outputs(X)
+        with reworded_errors():
+            low, high = self.model_.intervals(predictions, coverage)
+        return _flattened(low), _flattened(high)
+
+    def _target_columns(self, targets: Named) -> tuple[str, list[Column], NDArray[Any] | None]:
+        return "regress", [number_column(*target) for target in targets], None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+
+def _flattened(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    return values[:, 0] if values.shape[1] == 1 else values
+
+
+def estimator_of(
+    model: _native.Model, classes: NDArray[Any] | None = None
+) -> TabularClassifier | TabularRegressor:
+    facts = json.loads(model.summary_json())
+    if facts["task"] == "multilabel":
+        classes = np.arange(len(facts["targets"]))
+    elif facts["task"] == "classify" and classes is None:
+        classes = classes_from_text(facts["classes"], model.targets()[0][1] == "number")
+    estimator = TabularRegressor() if classes is None else TabularClassifier()
+    names = [column["name"] for column in facts["columns"]]
+    unused = [column["name"] for column in facts["left_out"]]
+    by_position = positional_names(len(names + unused))
+    has_names = set(names + unused) != set(by_position)
+    estimator._adopt(model, names if has_names else by_position, has_names, classes)
+    return estimator
+
+
+def load(path: Path) -> TabularClassifier | TabularRegressor:
+    """Open a model's file, whoever trained it."""
+    os.stat(path)  # For FileNotFoundError and its kin.
+    with reworded_errors():
+        return estimator_of(_native.Model.load(os.fsencode(path)))

@@ -1,0 +1,73 @@
+#pragma once
+
+// NumPy arrays through the buffer protocol, which costs a tenth of what nb::ndarray does in a call.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <type_traits>
+
+#include "moonlet/base/error.hpp"
+#include "moonlet/base/matrix.hpp"
+#include "moonlet/base/sparse_matrix.hpp"
+#include "python/native/bindings.hpp"
+
+namespace moonlet::python {
+
+enum class Element : std::uint8_t { FLOAT32, FLOAT64, INT32, INT64, OTHER };
+
+template <class T>
+inline constexpr Element kElementOf = std::is_same_v<T, float>          ? Element::FLOAT32
+                                      : std::is_same_v<T, double>       ? Element::FLOAT64
+                                      : std::is_same_v<T, std::int32_t> ? Element::INT32
+                                                                        : Element::INT64;
+
+/// Holds an array's memory in place. Make and destroy it with the GIL; read it without.
+class Array {
+ public:
+  /// Anything but an aligned, C-ordered array of one or two axes has the element OTHER.
+  explicit Array(nb::handle object);
+  Array(const Array&) = delete;
+  Array& operator=(const Array&) = delete;
+  ~Array();
+
+  Element element() const { return element_; }
+  bool is_matrix() const { return element_ != Element::OTHER && view_.ndim == 2; }
+  int rows() const { return static_cast<int>(view_.shape[0]); }
+  int cols() const { return view_.ndim == 2 ? static_cast<int>(view_.shape[1]) : 1; }
+
+  template <class T>
+  std::span<T> values() const {
+    if (element_ != kElementOf<std::remove_const_t<T>> || (view_.readonly && !std::is_const_v<T>)) {
+      throw Error("an array has the wrong type or order, or 2³¹ rows or more");
+    }
+    return {static_cast<T*>(view_.buf), static_cast<size_t>(view_.len) / sizeof(T)};
+  }
+  ConstMatrix matrix() const {
+    const float* data = values<const float>().data();
+    return {data, rows(), cols()};
+  }
+
+ private:
+  Py_buffer view_ = {};
+  Element element_ = Element::OTHER;
+};
+
+/// The tuple (float32 values, int32 columns, int64 starts, width), checked.
+class SparseArrays {
+ public:
+  explicit SparseArrays(nb::handle parts);
+  const SparseMatrix& matrix() const { return matrix_; }
+
+ private:
+  Array values_;
+  Array columns_;
+  Array starts_;
+  SparseMatrix matrix_;
+};
+
+void import_numpy();
+/// An uninitialised array, with one axis if there are no `cols`.
+nb::object new_array(Element element, size_t rows, std::optional<size_t> cols = {});
+
+}  // namespace moonlet::python

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <chrono>
+
+namespace moonlet::python {
+
+namespace nb = nanobind;
+
+void bind_network(nb::module_& module);
+void bind_model(nb::module_& module);
+void bind_model_fit(nb::module_& module);
+
+/// Says when work that runs without the GIL should take it back for a moment.
+class Metronome {
+ public:
+  bool is_due() {
+    const auto now = std::chrono::steady_clock::now();
+    if (now - last_ < kInterval) return false;
+    last_ = now;
+    return true;
+  }
+
+ private:
+  /// Taking the GIL from a busy Python thread costs 5 ms.
+  static constexpr std::chrono::milliseconds kInterval{50};
+  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace moonlet::python

@@ -1,0 +1,183 @@
+// Using a `Model`: predictions, scores, and its files.
+
+#include "moonlet/model/model.hpp"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "moonlet/formats/export.hpp"
+#include "moonlet/model/evaluator.hpp"
+#include "moonlet/model/summary.hpp"
+#include "python/native/arrays.hpp"
+#include "python/native/frames.hpp"
+
+namespace moonlet::python {
+namespace {
+
+/// Paths arrive as bytes, since a file's name need not be UTF-8.
+std::string text_of(const nb::bytes& path) {
+  if (std::strlen(path.c_str()) != path.size()) throw Error("a path cannot hold a null byte");
+  return path.c_str();
+}
+
+Table input_table(const Model& model, nb::handle rows, std::optional<std::string> weight = {}) {
+  std::vector<ColumnSchema> wanted = model.encoder().schema();
+  if (weight) wanted.push_back({std::move(*weight), ColumnType::NUMBER, {}});
+  Table table = pick_columns_as(rows.attr("pick"), wanted);
+  append_targets(table, rows.attr("targets"));
+  return table;
+}
+
+/// One row alone takes a faster path whose last bits differ, which float64 would show.
+void repeat_lone_row(Table& table) {
+  for (Column& column : table.columns) {
+    if (column.values.size() == 1) column.values.push_back(column.values[0]);
+    if (column.codes.size() == 1) column.codes.push_back(column.codes[0]);
+  }
+}
+
+nb::tuple predict(const Model& model, nb::handle rows, int threads) {
+  Table table = input_table(model, rows);
+  const nb::object result = new_array(Element::FLOAT64, table.rows(), model.outputs());
+  const Array held(result);
+  const std::span<double> out = held.values<double>();
+  Surprises surprises;
+  {
+    const nb::gil_scoped_release release;
+    TableEncoder(model.encoder(), table).count_surprises(surprises);
+    repeat_lone_row(table);
+    model.predict_blocks(
+        table,
+        [&](std::size_t first_row, const Predictions& block) {
+          const std::span<double> rest = out.subspan(first_row * block.width);
+          std::copy_n(block.values.begin(), std::min(block.values.size(), rest.size()),
+                      rest.begin());
+        },
+        nullptr, threads);
+  }
+  return nb::make_tuple(result, surprises.notes());
+}
+
+std::span<const double> prediction_values(const Model& model, const Array& predictions) {
+  const auto values = predictions.values<const double>();
+  if (predictions.cols() != model.outputs()) throw Error("these are not the model's predictions");
+  return values;
+}
+
+/// The position of each row's class, or a 0 or 1 for each label.
+nb::object choose(const Model& model, nb::handle probabilities) {
+  const Decoder& decoder = model.decoder();
+  const Array held(probabilities);
+  const auto values = prediction_values(model, held);
+  const bool is_multilabel = decoder.task == Task::MULTILABEL;
+  nb::object result = is_multilabel ? new_array(Element::INT64, held.rows(), held.cols())
+                                    : new_array(Element::INT64, held.rows());
+  const Array chosen(result);
+  const auto out = chosen.values<std::int64_t>();
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    out[i] = is_multilabel ? decoder.is_on(values[i]) : decoder.choose(&values[i * held.cols()]);
+  }
+  return result;
+}
+
+nb::tuple intervals(const Model& model, nb::handle predictions, double coverage) {
+  const Array held(predictions);
+  const auto values = prediction_values(model, held);
+  const nb::object lows = new_array(Element::FLOAT64, held.rows(), held.cols());
+  const nb::object highs = new_array(Element::FLOAT64, held.rows(), held.cols());
+  const Array low(lows);
+  const Array high(highs);
+  for (int target = 0; target < held.cols(); ++target) {
+    const double error_size = model.decoder().error_size_for(target, coverage);
+    for (std::size_t i = target; i < values.size(); i += held.cols()) {
+      const Decoder::Interval interval = model.decoder().interval(values[i], error_size);
+      low.values<double>()[i] = interval.low;
+      high.values<double>()[i] = interval.high;
+    }
+  }
+  return nb::make_tuple(lows, highs);
+}
+
+std::string evaluate_json(const Model& model, nb::handle rows, std::optional<std::string> weight,
+                          std::optional<std::size_t> importance_rows, int threads) {
+  const Table table = input_table(model, rows, weight);
+  const nb::gil_scoped_release release;
+  return evaluation_json(model, evaluate(model, table, {weight, importance_rows, threads}));
+}
+
+nb::dict metrics_dict(const std::vector<Metric>& metrics) {
+  nb::dict values;
+  for (const Metric& metric : metrics) {
+    if (!metric.name.empty()) values[metric.name.c_str()] = metric.value;
+  }
+  return values;
+}
+
+nb::dict export_to(const Model& model, const nb::bytes& path, std::string name, nb::handle rows) {
+  const Table table = rows.is_none() ? Table() : input_table(model, rows);
+  const std::string file = text_of(path);
+  const ExportOptions options{std::move(name), rows.is_none() ? nullptr : &table};
+  ExportReport report;
+  {
+    const nb::gil_scoped_release release;
+    report = export_model(model, file, options);
+  }
+  nb::dict fields;
+  fields["flash_bytes"] = report.flash_bytes;
+  fields["ram_bytes"] = report.ram_bytes;
+  fields["float_scores"] = metrics_dict(report.float_scores.metrics);
+  fields["int8_scores"] = metrics_dict(report.int8_scores.metrics);
+  fields["fidelity"] = metrics_dict({report.fidelity});
+  fields["notes"] = report.notes;
+  return fields;
+}
+
+nb::list schema_list(const std::vector<ColumnSchema>& columns) {
+  nb::list list;
+  for (const ColumnSchema& column : columns) {
+    list.append(nb::make_tuple(column.name, std::string(type_name(column.type))));
+  }
+  return list;
+}
+
+std::vector<std::size_t> find_names(std::vector<std::string> names,
+                                    const std::vector<std::string>& wanted) {
+  const NameIndex index(std::move(names));
+  std::vector<std::size_t> positions;
+  positions.reserve(wanted.size());
+  for (const std::string& name : wanted) positions.push_back(index.require(name, "X"));
+  return positions;
+}
+
+}  // namespace
+
+void bind_model(nb::module_& module) {
+  module.def("find_names", find_names);
+  nb::class_<Model>(module, "Model")
+      .def_static("load", [](const nb::bytes& path) { return Model::load(text_of(path)); })
+      .def("save", [](const Model& model, const nb::bytes& path) { model.save(text_of(path)); })
+      .def("export", export_to, nb::arg(), nb::arg(), nb::arg().none())
+      .def("__getstate__",
+           [](const Model& model) {
+             const std::string bytes = model.to_bytes();
+             return nb::bytes(bytes.data(), bytes.size());
+           })
+      .def("__setstate__",
+           [](Model& model, const nb::bytes& bytes) {
+             new (&model) Model(Model::from_bytes({bytes.c_str(), bytes.size()}));
+           })
+      .def("targets", [](const Model& model) { return schema_list(model.decoder().targets); })
+      .def("summary_json", [](const Model& model) { return summary_json(model); })
+      .def("summary_text", [](const Model& model) { return summary_text(model); })
+      .def("predict", predict)
+      .def("choose", choose)
+      .def("intervals", intervals)
+      .def("evaluate_json", evaluate_json, nb::arg(), nb::arg().none(), nb::arg().none(),
+           nb::arg());
+}
+
+}  // namespace moonlet::python

@@ -1,0 +1,107 @@
+// Making a `Model`: from a frame, or from the weights of a fitted network.
+
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include "moonlet/model/data_files.hpp"
+#include "python/native/frames.hpp"
+#include "python/native/network.hpp"
+
+namespace moonlet::python {
+namespace {
+
+using Names = std::vector<std::string>;
+
+template <class Options>
+Options options_of(const OptionValues& values) {
+  Options options;
+  for (const auto& [name, value] : values) set_option(options, name, value);
+  return options;
+}
+
+template <class Options>
+nb::list rows_of(std::span<const OptionSpec<Options>> specs) {
+  nb::list rows;
+  for (const auto& spec : specs) {
+    rows.append(nb::make_tuple(spec.name, spec.value_name == nullptr, spec.repeats, spec.help));
+  }
+  return rows;
+}
+
+/// `rows` has `pick(names)` and `targets`.
+Table rows_for(nb::handle rows, const std::vector<ColumnSchema>& inputs,
+               const FitOptions& options) {
+  std::vector<ColumnSchema> wanted = inputs;
+  for (ColumnSchema& column : role_columns(options, inputs)) wanted.push_back(std::move(column));
+  Table table = pick_columns_as(rows.attr("pick"), wanted);
+  append_targets(table, rows.attr("targets"));
+  return table;
+}
+
+Model fit_model(nb::handle rows, nb::handle validation, const Model* from,
+                const OptionValues& fit_values, const OptionValues& read_values,
+                const Names& kept_columns, nb::handle on_progress) {
+  const auto options = options_of<FitOptions>(fit_values);
+  const auto read_options = options_of<ReadOptions>(read_values);
+  Table table;
+  if (from) {
+    table = rows_for(rows, from->encoder().schema(), options);
+  } else {
+    table = read_frame(frame_columns(rows.attr("all_columns")()), read_options);
+    append_targets(table, rows.attr("targets"));
+  }
+
+  FitContext context{.from = from, .typed_columns = kept_columns};
+  for (const TypeOverride& type : read_options.types) context.typed_columns.push_back(type.column);
+  if (!validation.is_none()) {
+    context.read_validation = [&](const std::vector<ColumnSchema>& inputs, const Decoder&) {
+      const nb::gil_scoped_acquire acquire;
+      return rows_for(validation, inputs, options);
+    };
+  }
+  std::optional<nb::python_error> interruption;
+  context.on_progress = [&](const Progress& progress) {
+    const nb::gil_scoped_acquire acquire;
+    try {
+      if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      on_progress(progress.done, progress.loss, progress.seconds_left);
+    } catch (nb::python_error& error) {
+      interruption.emplace(std::move(error));
+    }
+    return !interruption;
+  };
+  try {
+    const nb::gil_scoped_release release;
+    Model model = Model::fit(std::move(table), options, context);
+    if (!interruption) return model;
+  } catch (const Cancelled&) {
+    if (!interruption) throw;
+  }
+  throw std::move(*interruption);
+}
+
+Model model_of_network(const Network& network, Names columns, const std::vector<double>& centers,
+                       const std::vector<double>& scales, const std::string& task,
+                       const Names& targets, const Names& classes, bool classes_are_numbers) {
+  Decoder decoder = task == name_of(Task::CLASSIFY) ? Decoder::of_classes(targets.at(0), classes)
+                    : task == name_of(Task::MULTILABEL) ? Decoder::of_labels(targets)
+                                                        : Decoder::of_values(targets);
+  if (classes_are_numbers) decoder.targets[0].type = ColumnType::NUMBER;
+  return {Encoder::of_numbers(std::move(columns), centers, scales),
+          build_layer(network.layers.describe()), std::move(decoder)};
+}
+
+}  // namespace
+
+void bind_model_fit(nb::module_& module) {
+  module.attr("FIT_OPTIONS") = rows_of(fit_option_specs());
+  module.attr("READ_OPTIONS") = rows_of(read_option_specs());
+  module.def("fit_model", fit_model, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(),
+             nb::arg(), nb::arg(), nb::arg());
+  module.def("model_of_network", model_of_network);
+}
+
+}  // namespace moonlet::python
