@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).parent
+LINKING = "-Wl,--gc-sections,--wrap=malloc,--wrap=calloc,--wrap=realloc"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ def _cortex_m(name: str, flags: str, machine: str, megahertz: int, code_start: i
         "arm-none-eabi-",
         (*flags.split(), "-mthumb", "--specs=nano.specs", f"-DTICKS_PER_1000={128 * megahertz}"),
         (
+            LINKING,
             "--specs=rdimon.specs",
             "-nostartfiles",
             f"-Wl,--defsym=code_start={code_start},--defsym=ram_bytes=512K,--no-warn-rwx-segments",
@@ -47,6 +49,7 @@ RV32IMC = Chip(
     "riscv64-unknown-elf-",
     ("-march=rv32imc", "-mabi=ilp32", "--specs=picolibc.specs"),
     (
+        LINKING,
         "--oslib=semihost",
         "--crt0=semihost",
         "-Wl,--defsym=__flash=0x80000000,--defsym=__flash_size=4M",

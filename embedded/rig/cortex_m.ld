@@ -3,7 +3,7 @@ ENTRY(reset)
 SECTIONS {
   .vectors 0 : { KEEP(*(.vectors)) }
   .text code_start : { *(.text*) *(.rodata*) *(.ARM.extab*) }
-  .ARM.exidx : { *(.ARM.exidx*) }
+  .ARM.exidx : { __exidx_start = .; *(.ARM.exidx*) __exidx_end = .; }
   .init_array : {
     __init_array_start = .;
     KEEP(*(SORT_BY_INIT_PRIORITY(.init_array.*)))

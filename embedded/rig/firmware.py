@@ -15,7 +15,6 @@ from embedded.rig.chips import HERE, Chip
 
 FLAGS = ("-O2", "-fno-math-errno", "-ffunction-sections", "-fdata-sections", "-Wall", "-Wextra")
 CXX_FLAGS = ("-std=gnu++20", "-fno-exceptions", "-fno-rtti", "-Wno-psabi")
-WRAPPED = ("malloc", "calloc", "realloc")
 
 
 class RigError(Exception):
@@ -104,6 +103,11 @@ def build_core(chip: Chip, folder: Path, flags: Sequence[str] = ()) -> list[Path
     return _compile(chip, sources, folder, ["-Werror", "-Wdouble-promotion", *flags])
 
 
+def support_objects(chip: Chip, folder: Path) -> list[Path]:
+    """The start-up code and the functions of rig.h."""
+    return _compile(chip, [HERE / "rig.c", chip.support], folder, ["-fno-builtin"])
+
+
 def build(
     chip: Chip,
     sources: Sequence[Path],
@@ -113,10 +117,9 @@ def build(
 ) -> Firmware:
     """Compiles .c and .cpp files in `folder`, with `flags` after the usual ones, and links them."""
     own = _compile(chip, sources, folder, flags)
-    rig = _compile(chip, [HERE / "rig.c", chip.support], folder, ["-fno-builtin"])
+    rig = support_objects(chip, folder)
     is_c = not objects and all(source.suffix == ".c" for source in sources)
     program = folder / f"{chip.name}-{sources[0].stem}.elf"
     linker = [chip.tools + ("gcc" if is_c else "g++"), *chip.flags, *chip.link_flags]
-    wraps = [f"-Wl,--wrap={name}" for name in WRAPPED]
-    _call([*linker, *wraps, "-Wl,--gc-sections", *own, *objects, *rig, "-lm", "-o", program])
+    _call([*linker, *own, *objects, *rig, "-lm", "-o", program])
     return Firmware(chip, program)

@@ -9,7 +9,8 @@
 namespace moonlet {
 
 #if MOONLET_PORTABLE
-/// Receives the message of an error. It must not return: reset, halt or jump away.
+/// Receives the message of an error. It may reset, halt or jump away; if it returns, `abort`
+/// follows.
 using ErrorHandler = void (*)(const char* message);
 
 /// Replaces the default handler, which prints the message and aborts.

@@ -183,6 +183,7 @@ float Stepper::run_shards(const Work& work, int threads) {
   struct alignas(kAlignedFloats * sizeof(float)) {
     float value;
   } losses[kMostShards];
+  losses[0].value = 0;  // At -Os, GCC cannot see that there is always a shard.
   parallel_for(shards, std::min(threads, layout_.workers), [&](int shard, int worker) {
     const Range rows = even_part(work.batch.rows(), shards, shard);
     const int tiles = divide_up(rows.count, layout_.tile_rows);

@@ -1,0 +1,8 @@
+#include "Arduino.h"
+
+Stream Serial;
+
+int main() {
+  setup();
+  loop();
+}

@@ -1,0 +1,25 @@
+# Stands in for ESP-IDF: it builds an example and its components for this computer, whose compiler
+# has exceptions, RTTI and __unix__.
+
+macro(idf_component_register)
+  cmake_parse_arguments(arg "" "" "SRCS;INCLUDE_DIRS;PRIV_REQUIRES" ${ARGN})
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME COMPONENT_LIB)
+  add_library(${COMPONENT_LIB} STATIC ${arg_SRCS})
+  target_include_directories(${COMPONENT_LIB} PUBLIC ${arg_INCLUDE_DIRS})
+  target_link_libraries(${COMPONENT_LIB} PRIVATE ${arg_PRIV_REQUIRES})
+endmacro()
+
+macro(project name)
+  _project(${name} C CXX)
+  add_compile_options(-Og -Wall -Wextra -Werror $<$<COMPILE_LANGUAGE:CXX>:-std=gnu++2b>)
+  add_library(nvs_flash INTERFACE)
+  target_include_directories(nvs_flash INTERFACE $ENV{IDF_PATH}/include)
+  if(EXISTS ${CMAKE_SOURCE_DIR}/main/idf_component.yml)
+    file(STRINGS main/idf_component.yml path REGEX "path: ")
+    string(REGEX REPLACE ".*path: " "" path ${path})
+    add_subdirectory(main/${path} component)
+  endif()
+  add_subdirectory(main)
+  add_executable(app $ENV{IDF_PATH}/start.c)
+  target_link_libraries(app main m)
+endmacro()
