@@ -6,29 +6,38 @@
 namespace moonlet::int8 {
 namespace {
 
-constexpr double kSteps = 255;
+constexpr int kMostSteps = 255;
+constexpr std::size_t kSampled = 256;
 
 struct Spread {
-  Spread(const Tensor& features, int column) {
+  explicit Spread(const std::vector<float>& sorted)
+      // A constant, such as the slot of a category that these rows lack, still needs some range.
+      : low(sorted.front()), range(sorted.back() > low ? sorted.back() - low : 1) {
     double sum = 0, squares = 0;
-    low = high = features.at(0, column);
-    for (int r = 0; r < features.rows(); ++r) {
-      const double x = features.at(r, column);
-      low = std::min(low, x);
-      high = std::max(high, x);
-      sum += x;
-      squares += x * x;
+    for (const float x : sorted) {
+      sum += x - low;
+      squares += (x - low) * (x - low);
     }
-    variance = std::max(0.0, squares / features.rows() - std::pow(sum / features.rows(), 2));
-    for (int r = 0; r < features.rows(); ++r) {
-      has_two_values &= features.at(r, column) == low || features.at(r, column) == high;
+    const auto count = static_cast<double>(sorted.size());
+    variance = std::max(0.0, squares / count - std::pow(sum / count, 2));
+    for (std::size_t k = 0; k < kSampled; ++k) {
+      sample.push_back((sorted[(2 * k + 1) * sorted.size() / (2 * kSampled)] - low) / range);
     }
-    // Such as the slot of a category that these rows lack.
-    if (high == low) high = low + 1;
   }
 
-  double low, high, variance;
-  bool has_two_values = true;
+  /// The mean square of the errors. Flags and whole numbers have none with the right steps.
+  double rounding_error(int steps) const {
+    double total = 0;
+    for (const double share : sample) {
+      // Adding 2^52 drops the fraction, without the call that rounding costs on older CPUs.
+      const double miss = share * steps - (share * steps + 0x1p52 - 0x1p52);
+      total += miss * miss;
+    }
+    return total / kSampled * std::pow(range / steps, 2);
+  }
+
+  double low, range, variance;
+  std::vector<double> sample;  ///< Quantiles, as shares of the range.
 };
 
 }  // namespace
@@ -48,8 +57,12 @@ Tensor without_outliers(Tensor features, double tail) {
     const float low = sorted[skipped];
     const float high = sorted[features.rows() - 1 - skipped];
     const float margin = (high - low) / 2;
-    for (int r = 0; margin > 0 && r < features.rows(); ++r) {
-      features.at(r, c) = std::clamp(features.at(r, c), low - margin, high + margin);
+    if (margin == 0) continue;
+    // The limits are values that occur, which keeps whole numbers on even steps.
+    const float least = *std::ranges::lower_bound(sorted, low - margin);
+    const float most = *(std::ranges::upper_bound(sorted, high + margin) - 1);
+    for (int r = 0; r < features.rows(); ++r) {
+      features.at(r, c) = std::clamp(features.at(r, c), least, most);
     }
   }
   return features;
@@ -59,32 +72,43 @@ Tensor without_outliers(Tensor features, double tail) {
 // gets the number of steps at which the two errors are least in sum.
 Scaling input_scaling(const Tensor& features, const Stage& first) {
   std::vector<Spread> spreads;
-  std::vector<double> weight_steps(first.outputs());
+  std::vector<double> largest(first.outputs());  // Of each output's weights, at the finest steps.
   for (int i = 0; i < features.cols(); ++i) {
-    const Spread& spread = spreads.emplace_back(features, i);
+    const double step = spreads.emplace_back(sorted_column(features, i)).range / kMostSteps;
     for (int j = 0; j < first.outputs(); ++j) {
-      const double weight = std::abs(first.weight(i, j)) * (spread.high - spread.low) / kSteps;
-      weight_steps[j] = std::max(weight_steps[j], weight / 127);
+      largest[j] = std::max(largest[j], std::abs(first.weight(i, j)) * step);
     }
   }
+  double weight_error = 0;
+  for (const double weight : largest) weight_error += std::pow(weight / 127, 2) / 12;
+
   Scaling scaling;
   for (int i = 0; i < features.cols(); ++i) {
     const Spread& spread = spreads[i];
-    double weights = 1e-60, weight_errors = 0;
-    double coarsest = spread.high - spread.low;  // That makes no output's weights coarser.
+    double influence = 0;
+    double fewest = 1;  // Fewer steps would make some output's other weights coarser.
     for (int j = 0; j < first.outputs(); ++j) {
       const double weight = std::abs(first.weight(i, j));
-      weights += weight * weight;
-      weight_errors += weight_steps[j] * weight_steps[j];
-      if (weight > 0) coarsest = std::min(coarsest, 127 * weight_steps[j] / weight);
+      influence += weight * weight;
+      if (weight > 0) fewest = std::max(fewest, weight * spread.range / largest[j]);
     }
-    const double balanced = std::pow(spread.variance * weight_errors / weights, 0.25);
-    const double wanted = spread.has_two_values ? coarsest : std::min(balanced, coarsest);
+    const auto error = [&](int steps) {
+      return influence * spread.rounding_error(steps) +
+             weight_error * spread.variance * std::pow(steps / spread.range, 2);
+    };
+    int best = kMostSteps;
+    double least = error(best);
+    for (int steps = kMostSteps - 1; steps >= fewest; --steps) {
+      if (const double candidate = error(steps); candidate <= least) {
+        best = steps;
+        least = candidate;
+      }
+    }
     // Both ends fall on a step: they are often a column's commonest values.
-    const double steps = std::min(std::ceil((spread.high - spread.low) / wanted), kSteps);
-    const double scale = (spread.high - spread.low) / steps;
+    const double scale = spread.range / best;
+    const int middle = (best + 1) / 2;
     scaling.scales.push_back(static_cast<float>(scale));
-    scaling.offsets.push_back(static_cast<float>(spread.low + std::ceil(steps / 2) * scale));
+    scaling.offsets.push_back(static_cast<float>(spread.low + middle * scale));
   }
   return scaling;
 }

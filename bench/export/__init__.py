@@ -1,0 +1,1 @@
+"""How closely exported C follows the library, on folders of tables."""
