@@ -226,4 +226,24 @@ TEST_F(Command, EndsQuietlyWhenThePipeCloses) {
   EXPECT_EQ(result.err, "");
 }
 
+TEST_F(Command, ExportsCAndScoresInt8BesideFloat) {
+  EXPECT_THAT(run("moonlet export kind.moonlet -o kind.h").out,
+              testing::ContainsRegex("flash +[0-9.]+ .*RAM +[0-9]+ bytes"));
+  EXPECT_THAT(read("kind.h"), HasSubstr("int kind_classify(const float in[KIND_INPUTS])"));
+
+  const std::string int8 = "moonlet export price.moonlet -o p.h --name cost --int8 --calibrate ";
+  EXPECT_THAT(run(int8 + "rows.csv").out, testing::ContainsRegex("float +int8\n +RMSE"));
+  const std::string header = read("p.h");
+  EXPECT_THAT(header, HasSubstr("cost_predict_int8"));
+  const Result unscored = run("sed 1s/price/other/ rows.csv >new.csv && " + int8 + "new.csv");
+  EXPECT_THAT(unscored.err, HasSubstr("no scores"));
+  EXPECT_EQ(unscored.status, 0);
+  EXPECT_EQ(read("p.h"), header);
+
+  expect_failure("moonlet export kind.moonlet -o k.h --int8", 2, "--calibrate");
+  expect_failure("moonlet export kind.moonlet -o k.h --calibrate rows.csv", 2, "--int8");
+  expect_failure("moonlet export kind.moonlet -o k.txt", 1, ".h");
+  expect_failure("cp kind.moonlet k.h && moonlet export k.h -o k.h", 1, "is an input");
+}
+
 }  // namespace

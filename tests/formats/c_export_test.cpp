@@ -117,7 +117,7 @@ Encoder encoder_of_every_column() {
   columns[0].clips = columns[0].marks_gaps = true;
   for (const int i : {1, 2, 3}) {
     columns[i].type = ColumnType::CATEGORY;
-    columns[i].categories = {"red", "Red", "green"};
+    columns[i].categories = {"red", "Red", "-1"};
     columns[i].pools_rare = columns[i].marks_gaps = i > 1;
   }
   columns[3].as_index = true;
@@ -170,6 +170,7 @@ TEST(CExport, EncodesAndDecodesAsTheLibraryDoes) {
   }
   comparison.expect("M0_C4_ORIGIN - 1700000000", 6400);
   comparison.expect("M0_C5_ORIGIN - 1700000000", 5);
+  comparison.expect("M0_C1_MINUS_1", 2);
   comparison.expect("M0_C1_RED_2 + 10 * M0_C1_UNLISTED + 100 * M0_IN_C7", 731);
   comparison.program.add(
       "float raw[] = {1, 2, 3}, y[3]; m0_decode(raw, y); m0_encode_targets(y, raw); put(raw[0]);");

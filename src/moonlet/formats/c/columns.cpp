@@ -172,12 +172,25 @@ class EncodeWriter {
   std::string body_;
 };
 
+/// Spells out the signs that tell such categories as "-1" and "1", or "A+" and "A-", apart.
+std::string words_for(std::string_view category) {
+  std::string words;
+  for (const char& c : category) {
+    const bool at_an_end = &c == &category.front() || &c == &category.back();
+    words += c == '-' && at_an_end ? " minus "
+             : c == '+'            ? " plus "
+             : c == '<'            ? " lt "
+             : c == '>'            ? " gt "
+                                   : std::string(1, c);
+  }
+  return identifier(words).empty() ? "value" : words;
+}
+
 void write_categories(Source& source, const ColumnEncoding& column) {
   source.line("\n/* The values of `. */\nenum {", quoted(column.name));
   const std::string stem = identifier(column.name).substr(0, 20) + " ";
   for (const std::string& category : column.categories) {
-    const std::string words = identifier(category).empty() ? "value" : category;
-    source.line("  `, /* ` */", source.constant_name(stem + words), quoted(category));
+    source.line("  `, /* ` */", source.constant_name(stem + words_for(category)), quoted(category));
   }
   source.line("  ` /* any value that is not above */\n};", source.constant_name(stem + "unlisted"));
 }

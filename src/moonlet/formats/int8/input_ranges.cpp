@@ -49,25 +49,6 @@ std::vector<float> sorted_column(const Tensor& values, int column) {
   return sorted;
 }
 
-Tensor without_outliers(Tensor features, double tail) {
-  const auto skipped = static_cast<int>(std::ceil(tail * features.rows()));
-  if (skipped == 0 || 4 * skipped > features.rows()) return features;
-  for (int c = 0; c < features.cols(); ++c) {
-    const std::vector<float> sorted = sorted_column(features, c);
-    const float low = sorted[skipped];
-    const float high = sorted[features.rows() - 1 - skipped];
-    const float margin = (high - low) / 2;
-    if (margin == 0) continue;
-    // The limits are values that occur, which keeps whole numbers on even steps.
-    const float least = *std::ranges::lower_bound(sorted, low - margin);
-    const float most = *(std::ranges::upper_bound(sorted, high + margin) - 1);
-    for (int r = 0; r < features.rows(); ++r) {
-      features.at(r, c) = std::clamp(features.at(r, c), least, most);
-    }
-  }
-  return features;
-}
-
 // Finer steps round an input less, but leave its weights fewer of their own 8 bits. Each column
 // gets the number of steps at which the two errors are least in sum.
 Scaling input_scaling(const Tensor& features, const Stage& first) {

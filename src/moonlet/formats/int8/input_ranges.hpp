@@ -9,9 +9,6 @@
 
 namespace moonlet::int8 {
 
-/// Pulls in the values that lie far beyond all but the share `tail` at each end of their column.
-Tensor without_outliers(Tensor features, double tail);
-
 /// A scaling that covers each column of `features`, for a network that starts with `first`.
 Scaling input_scaling(const Tensor& features, const Stage& first);
 

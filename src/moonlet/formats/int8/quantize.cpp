@@ -5,6 +5,7 @@
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/formats/int8/input_ranges.hpp"
+#include "moonlet/formats/int8/outliers.hpp"
 #include "moonlet/formats/int8/rounding.hpp"
 
 namespace moonlet::int8 {
@@ -15,9 +16,8 @@ constexpr float kHeadroom = 4;
 constexpr float kTableHeadroom = 2;
 /// The step of a logit. Eight bits then span 16, or odds of nine million to one.
 constexpr float kLogitStep = 1.0f / 16;
-/// The shares of each input's values that may count as outliers. Each is tried.
-constexpr double kTails[] = {0, 0.0005, 0.002, 0.01};
 
+/// Fails if any is not finite.
 float largest_size(std::span<const float> values) {
   const auto [low, high] = std::ranges::minmax(values);
   if (!std::isfinite(high - low))
@@ -136,28 +136,6 @@ Tensor sample_features(const Model& model, const Table& table) {
   return features;
 }
 
-Tensor predictions_of(const Model& model, const Tensor& features) {
-  std::vector<double> wide(static_cast<std::size_t>(features.rows()) * model.outputs());
-  model.predict_encoded(features.view(), wide.data());
-  Tensor predictions(features.rows(), model.outputs());
-  std::ranges::copy(wide, predictions.data());
-  return predictions;
-}
-
-/// Squared errors, except that one wild row cannot outweigh all the others.
-double distance(const Tensor& found, const Tensor& wanted, Task task) {
-  double total = 0;
-  for (int c = 0; c < wanted.cols(); ++c) {
-    const std::vector<float> sorted = sorted_column(wanted, c);
-    const std::size_t tail = sorted.size() / 20;
-    const double usual = task == Task::REGRESS ? sorted.rbegin()[tail] - sorted[tail] + 1e-30 : 1;
-    for (int r = 0; r < wanted.rows(); ++r) {
-      total += std::log1p(std::pow((found.at(r, c) - wanted.at(r, c)) / (usual / 4), 2));
-    }
-  }
-  return total;
-}
-
 class IntegerNetworkLayer final : public Layer {
  public:
   explicit IntegerNetworkLayer(IntegerNetwork network) : network_(std::move(network)) {}
@@ -189,13 +167,12 @@ IntegerNetwork quantize(const Model& model, const Table& calibration) {
                 ". Give a few hundred, such as the training rows.");
   }
   const Tensor features = sample_features(model, calibration);
-  const Tensor wanted = predictions_of(model, features);
+  const Judge judge(model, features);
   IntegerNetwork best;
   double least = 0;
-  for (const double tail : kTails) {
-    IntegerNetwork network = quantize_for(stages, decoder.link, without_outliers(features, tail));
-    const double error =
-        distance(predictions_of(with_network(model, network), features), wanted, decoder.task);
+  for (const auto& [limits, risk] : limits_to_try(features, judge)) {
+    IntegerNetwork network = quantize_for(stages, decoder.link, limited(features, limits));
+    const double error = risk + judge.cost_of(with_network(model, network));
     if (best.layers.empty() || error < least) {
       best = std::move(network);
       least = error;
