@@ -4,7 +4,7 @@ namespace moonlet {
 namespace {
 
 /// The default comes first.
-constexpr const Recipe* kRecipes[] = {&kPlainRecipe};
+constexpr const Recipe* kRecipes[] = {&kTunedRecipe, &kBestRecipe, &kPlainRecipe};
 
 }  // namespace
 
@@ -36,8 +36,7 @@ std::vector<float> Problem::predict(const Layer& network, std::span<const std::u
   const auto count = static_cast<int>(rows.size());
   std::vector<float> out(rows.size() * outputs);
   if (count == 0) return out;
-  network.predict(ConstMatrix(inputs.data(), count, inputs.cols(), inputs.stride(), rows.data()),
-                  Matrix(out.data(), count, outputs), threads);
+  network.predict(inputs_of(rows), Matrix(out.data(), count, outputs), threads);
   return out;
 }
 

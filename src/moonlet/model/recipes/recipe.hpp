@@ -69,6 +69,11 @@ struct Problem {
   std::vector<std::uint32_t> learnable;
 
   bool can_hold_out() const { return !folds.front().held_out.empty(); }
+  /// A view, which needs `rows` to outlive it.
+  ConstMatrix inputs_of(std::span<const std::uint32_t> rows) const {
+    return {inputs.data(), static_cast<int>(rows.size()), inputs.cols(), inputs.stride(),
+            rows.data()};
+  }
   /// A view of some rows, with their weights.
   Dataset dataset(std::span<const std::uint32_t> rows) const;
   /// A network's outputs for some rows.
@@ -93,13 +98,17 @@ struct Recipe {
   Trained (*train)(const Problem&, const FitOptions&, Monitor&);
 };
 
-inline constexpr const char* kPresetHelp = "plain: one network of dense layers";
+inline constexpr const char* kPresetHelp =
+    "tuned (the default): an ensemble that trains in seconds; best: ten times the work; plain: one "
+    "network of dense layers";
 
 /// The preset of this name, or the default one. Throws with the list of names.
 const Recipe& find_recipe(const std::optional<std::string>& name);
 std::vector<std::string> preset_names();
 
 extern const Recipe kPlainRecipe;
+extern const Recipe kTunedRecipe;
+extern const Recipe kBestRecipe;
 
 /// For `--from`: goes on training a copy of `start`.
 RecipePlan plan_continuation(const TableFacts& facts, const FitOptions& options);
