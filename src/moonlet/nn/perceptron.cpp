@@ -12,7 +12,7 @@ namespace moonlet {
 Perceptron::Perceptron(int features, Output output) : output_(output) {
   add(new Dense(features, 1));
   if (output == SIGMOID) add(new ActivationLayer(ActType::SIGMOID));
-  std::ranges::fill(parameters(), 0.0f);
+  std::fill_n(parameters().data(), arena_floats(), 0.0f);
 }
 
 void Perceptron::forward(const ConstMatrix& in, const Matrix& out, Context& context) const {

@@ -149,7 +149,7 @@ void Optimizer::step(Layer& network) {
     kernels::update(rule_for(parameter, rule), arena + offset, parameter.cols(),
                     {&gradients[offset], parameter.rows(), parameter.cols()});
   });
-  std::ranges::fill(gradients, 0.0f);
+  std::fill(gradients.begin(), gradients.end(), 0.0f);
 }
 
 }  // namespace moonlet

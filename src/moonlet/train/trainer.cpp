@@ -90,7 +90,7 @@ class Trainer::Run {
       }
     }
     const Buffer& chosen = best_weights_.size() > 0 ? best_weights_ : average_;
-    if (steps_ > 0) std::ranges::copy(chosen.span(), weights_.begin());
+    if (steps_ > 0) std::copy_n(chosen.data(), chosen.size(), weights_.data());
     if (!kernels::all_finite(weights_)) fail_not_finite(data_, "training", history.last.epoch);
     return history;
   }
@@ -197,9 +197,9 @@ class Trainer::Run {
   void judge(History& history) {
     EpochStats& stats = history.last;
     if (validation_) {
-      std::ranges::swap_ranges(average_.span(), weights_);
+      std::swap_ranges(average_.data(), average_.data() + average_.size(), weights_.data());
       const Score score = trainer_.evaluate(*validation_, governor_.threads().most());
-      std::ranges::swap_ranges(average_.span(), weights_);
+      std::swap_ranges(average_.data(), average_.data() + average_.size(), weights_.data());
       if (!std::isfinite(score.loss)) {
         check_finite(data_, "training");
         fail_not_finite(*validation_, "validation", stats.epoch);
@@ -217,7 +217,8 @@ class Trainer::Run {
     if (!first && loss_of(stats) >= loss_of(history.best)) return;
     history.best = stats;
     if (best_weights_.size() > 0) {
-      std::ranges::copy(average_.size() > 0 ? average_.span() : weights_, best_weights_.data());
+      const float* best = average_.size() > 0 ? average_.data() : weights_.data();
+      std::copy_n(best, weights_.size(), best_weights_.data());
     }
   }
 
@@ -307,7 +308,7 @@ float Trainer::gradient(const BatchSource& data, std::span<float> gradient, int 
       stepper_.gradient(data.batch(0, rows, nullptr, stepper_.picks()), scale, Random(),
                         stepper_.shards() > 1 ? StepThreads{threads, 1} : StepThreads{1, threads});
   if (!std::isfinite(loss)) check_finite(data, "training");
-  std::ranges::copy(stepper_.stored_gradient(), gradient.begin());
+  std::copy_n(stepper_.stored_gradient().data(), gradient.size(), gradient.data());
   return loss * scale;
 }
 
