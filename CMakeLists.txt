@@ -26,6 +26,7 @@ if(SKBUILD)
   list(PREPEND CMAKE_FIND_LIBRARY_SUFFIXES ${CMAKE_STATIC_LIBRARY_SUFFIX})
 endif()
 include(cmake/dependencies.cmake)
+include(cmake/pages.cmake)
 include(cmake/library.cmake)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.cpp)
@@ -38,6 +39,10 @@ if(cli_sources AND NOT MOONLET_CORE_ONLY)
 endif()
 
 include(cmake/install.cmake)
+
+if(PROJECT_IS_TOP_LEVEL AND CMAKE_SYSTEM_PROCESSOR STREQUAL "wasm32")
+  add_subdirectory(playground)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL AND NOT MOONLET_CORE_ONLY AND EXISTS ${PROJECT_SOURCE_DIR}/bench)
   add_subdirectory(bench)

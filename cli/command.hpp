@@ -43,6 +43,7 @@ std::unique_ptr<Command> train_command();
 std::unique_ptr<Command> predict_command();
 std::unique_ptr<Command> eval_command();
 std::unique_ptr<Command> summary_command();
+std::unique_ptr<Command> report_command();
 std::unique_ptr<Command> export_command();
 
 // Arguments that several commands share.

@@ -65,7 +65,11 @@ if(NOT MOONLET_CORE_ONLY)
     ZLIB::ZLIB)
   moonlet_add_folder(model USES moonlet_train moonlet_table)
   moonlet_add_folder(formats USES moonlet_model)
-  moonlet_add_folder(report USES moonlet_formats)
+  moonlet_add_folder(report USES moonlet_model)
+  moonlet_add_page(${PROJECT_SOURCE_DIR}/src/moonlet/report/page/report.html
+                   ${PROJECT_BINARY_DIR}/pages/report_page.inc)
+  target_sources(moonlet_report PRIVATE ${PROJECT_BINARY_DIR}/pages/report_page.inc)
+  target_include_directories(moonlet_report PRIVATE ${PROJECT_BINARY_DIR}/pages)
 endif()
 
 foreach(library IN LISTS MOONLET_LINKED_LIBRARIES)

@@ -9,7 +9,7 @@ configure() {
   shift
   local options=("-DMOONLET_WERROR=${MOONLET_WERROR:-OFF}" "$@")
   need "${build_packages[@]}"
-  [[ $preset == release && $# == 0 ]] || need "${test_packages[@]}"
+  [[ $preset =~ ^(release|wasm)$ && $# == 0 ]] || need "${test_packages[@]}"
   local stamp=$folder/configured-with wanted="$root ${options[*]}" log
   [[ $stamp -nt $root/CMakePresets.json && $(<"$stamp") == "$wanted" ]] && return
   has cmake && has ninja || die "CMake 3.22 or newer, Ninja and a C++20 compiler are needed."

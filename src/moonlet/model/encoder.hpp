@@ -119,6 +119,9 @@ class TableEncoder {
   /// Encodes `out.rows()` rows from `first_row` on.
   void encode(std::size_t first_row, const Matrix& out, int threads = 1) const;
   void count_surprises(Surprises& surprises) const;
+  /// The table's column for one of the encoder's, and its raw value in a row.
+  const Column& source(std::size_t column) const { return *sources_[column].column; }
+  double raw(std::size_t column, std::size_t row) const { return sources_[column].raw(row); }
 
  private:
   struct Source {

@@ -1,9 +1,7 @@
 #include "moonlet/model/evaluator.hpp"
 
-#include <map>
-
-#include "moonlet/base/random.hpp"
 #include "moonlet/model/importance.hpp"
+#include "moonlet/model/random_sample.hpp"
 #include "moonlet/model/scorer.hpp"
 
 namespace moonlet {
@@ -13,15 +11,14 @@ constexpr double kImportanceProducts = 3e10;
 constexpr double kFewestImportanceRows = 200;
 constexpr double kMostImportanceRows = 5000;
 
-std::size_t affordable_rows(const Model& model) {
+}  // namespace
+
+std::size_t affordable_importance_rows(const Model& model, double patience) {
   const auto weights = static_cast<double>(model.network().parameter_count() + 1);
   const double rows = kImportanceProducts / (weights * model.inputs());
-  return rows < kFewestImportanceRows
-             ? 0
-             : static_cast<std::size_t>(std::min(rows, kMostImportanceRows));
+  if (rows * patience < kFewestImportanceRows) return 0;
+  return static_cast<std::size_t>(std::clamp(rows, kFewestImportanceRows, kMostImportanceRows));
 }
-
-}  // namespace
 
 class Evaluator::State {
  public:
@@ -29,9 +26,9 @@ class Evaluator::State {
       : model_(model),
         options_(std::move(options)),
         scorer_(model_.decoder()),
-        sample_rows_(options_.importance_rows.value_or(affordable_rows(model))) {}
+        sample_(options_.importance_rows.value_or(affordable_importance_rows(model))) {}
 
-  void add(const Table& chunk) {
+  void add(const Table& chunk, const Observer& observe) {
     chunk.validate();
     const Truth truth = read_truth(model_.decoder(), chunk, options_.weight);
     const auto score = [&](std::size_t first, const Predictions& block) {
@@ -45,10 +42,11 @@ class Evaluator::State {
           unknown_.first = chunk.where(row);
         }
         scorer_.add(block.row(i), truth, row);
+        if (observe) observe(truth, row, block.row(i));
       }
     };
     model_.predict_blocks(chunk, score, &surprises_, options_.threads);
-    if (sample_rows_ > 0) sample(chunk, truth);
+    if (sample_.capacity() > 0) sample(chunk, truth);
   }
 
   Evaluation finish() const {
@@ -62,15 +60,15 @@ class Evaluator::State {
                       " had a class that the model lacks (first: " + unknown_.first +
                       "), which counts as an error.");
     }
-    if (sample_rows_ == 0 && !options_.importance_rows) {
+    if (sample_.capacity() == 0 && !options_.importance_rows) {
       notes.emplace_back(
           "Importance would be slow for so wide a model. Ask with --importance ROWS.");
     }
-    if (sample_.size() < 2) return evaluation;
+    if (sample_.items().size() < 2) return evaluation;
 
     Truth truth;
     std::vector<float> features;
-    for (const auto& [key, row] : sample_) {
+    for (const auto& [key, row] : sample_.items()) {
       truth.append(row.truth);
       features.insert(features.end(), row.features.begin(), row.features.end());
     }
@@ -86,18 +84,14 @@ class Evaluator::State {
     Truth truth;
   };
 
-  /// Keeps the rows with the lowest random keys, which are a fair sample in random order.
   void sample(const Table& chunk, const Truth& truth) {
     const TableEncoder encoder(model_.encoder(), chunk);
     const int width = model_.encoder().width();
     for (std::size_t row = 0; row < truth.rows; ++row) {
       if (truth.has_gap(row)) continue;
-      const std::uint32_t key = scramble(++rows_offered_);
-      if (sample_.size() == sample_rows_) {
-        if (key > sample_.rbegin()->first) continue;
-        sample_.erase(std::prev(sample_.end()));
-      }
-      SampledRow& sampled = sample_[key];
+      SampledRow* place = sample_.offer();
+      if (!place) continue;
+      SampledRow& sampled = *place;
       sampled.features.resize(width);
       encoder.encode(row, Matrix(sampled.features.data(), 1, width));
       sampled.truth = {.rows = 1, .width = truth.width, .weights = {truth.weight(row)}};
@@ -115,16 +109,14 @@ class Evaluator::State {
   Surprises surprises_;
   Surprises::Count unknown_;
   std::size_t skipped_ = 0;
-  std::size_t sample_rows_;
-  std::uint32_t rows_offered_ = 0;
-  std::map<std::uint32_t, SampledRow> sample_;
+  RandomSample<SampledRow> sample_;
 };
 
 Evaluator::Evaluator(const Model& model, EvaluateOptions options)
     : state_(std::make_unique<State>(model, std::move(options))) {}
 Evaluator::~Evaluator() = default;
 
-void Evaluator::add(const Table& chunk) { state_->add(chunk); }
+void Evaluator::add(const Table& chunk, const Observer& observe) { state_->add(chunk, observe); }
 Evaluation Evaluator::finish() const { return state_->finish(); }
 
 Evaluation evaluate(const Model& model, const Table& table, const EvaluateOptions& options) {

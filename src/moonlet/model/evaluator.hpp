@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +10,8 @@
 
 namespace moonlet {
 
+struct Truth;
+
 struct EvaluateOptions {
   std::optional<std::string> weight = {};  ///< A column of row weights.
   /// The rows that permutation importance samples, or 0 for none. Unset, it takes as many as a
@@ -16,6 +19,10 @@ struct EvaluateOptions {
   std::optional<std::size_t> importance_rows = {};
   int threads = 0;
 };
+
+/// The rows that permutation importance can sample in a second or so. If that is too few, it is the
+/// fewest that will do, or 0 if even those would take `patience` times as long.
+std::size_t affordable_importance_rows(const Model& model, double patience = 1);
 
 struct Importance {
   std::string column;
@@ -37,7 +44,9 @@ class Evaluator {
   ~Evaluator();
 
   /// Rows with no target are skipped and counted. A class that the model lacks counts as an error.
-  void add(const Table& chunk);
+  /// `observe` sees each row that is scored, with its prediction.
+  using Observer = std::function<void(const Truth&, std::size_t row, const double* prediction)>;
+  void add(const Table& chunk, const Observer& observe = {});
   /// Throws if no row had a target.
   Evaluation finish() const;
 

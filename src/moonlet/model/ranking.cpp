@@ -16,6 +16,31 @@ struct Step {
   double false_above = 0;  ///< Between this step and the next higher one.
 };
 
+/// A point is left out if it is this near to the last one, which keeps a few hundred at most.
+constexpr double kRocResolution = 0.005;
+
+std::vector<RocPoint> roc_of(const std::vector<Step>& steps, double all_trues, double all_falses) {
+  if (all_trues == 0 || all_falses == 0) return {};
+  std::vector<RocPoint> points(1);
+  const auto reach = [&](double falses, double trues) {
+    const RocPoint point{static_cast<float>(falses / all_falses),
+                         static_cast<float>(trues / all_trues)};
+    const RocPoint last = points.back();
+    if (point.false_share - last.false_share + point.true_share - last.true_share >=
+        kRocResolution) {
+      points.push_back(point);
+    }
+  };
+  double trues = 0;
+  double falses = 0;
+  for (const Step& step : steps) {
+    reach(falses += step.false_above, trues);
+    reach(falses += step.false_at, trues += step.true_at);
+  }
+  points.back() = {1, 1};
+  return points;
+}
+
 /// `steps` fall, and end in one below every probability.
 Ranking::Areas areas_of(const std::vector<Step>& steps) {
   double trues = 0;
@@ -28,7 +53,7 @@ Ranking::Areas areas_of(const std::vector<Step>& steps) {
     misordered += step.true_at * (falses - step.false_at / 2);
     if (step.true_at > 0) precision_sum += step.true_at * trues / (trues + falses);
   }
-  return {1 - misordered / (trues * falses), precision_sum / trues};
+  return {1 - misordered / (trues * falses), precision_sum / trues, roc_of(steps, trues, falses)};
 }
 
 }  // namespace

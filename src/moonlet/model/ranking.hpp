@@ -31,6 +31,7 @@ class Ranking {
   struct Areas {
     double auc = kUnknown;
     double average_precision = kUnknown;
+    std::vector<RocPoint> roc = {};
   };
   std::vector<Areas> areas() const;
 

@@ -159,7 +159,8 @@ Scores Scorer::class_scores() const {
          {{"precision", part.predicted > 0 ? part.hit / part.predicted : unpredicted},
           {"recall", part.hit / part.actual},
           {"auc", areas[j].auc},
-          {"average_precision", areas[j].average_precision}}});
+          {"average_precision", areas[j].average_precision}},
+         areas[j].roc});
   }
   scores.metrics = {{"accuracy", correct_ / weight_}, {"log_loss", log_loss_ / weight_}};
   for (const char* name : {"auc", "average_precision", "recall", "precision"}) {

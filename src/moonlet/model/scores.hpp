@@ -22,11 +22,17 @@ double log_loss(double probability);
 /// The value of the metric of this name, or NaN.
 double find_metric(const std::vector<Metric>& metrics, std::string_view name);
 
+struct RocPoint {
+  float false_share = 0;  ///< Of the rows that do not belong, those at or above a threshold.
+  float true_share = 0;
+};
+
 /// The scores of one class, label or target.
 struct PartScores {
   std::string name;
   std::size_t rows = 0;
   std::vector<Metric> metrics = {};
+  std::vector<RocPoint> roc = {};  ///< Thinned for drawing. A model's file does not keep it.
 };
 
 struct ConfusionCell {

@@ -1,0 +1,2 @@
+// Debian's Chart.js comes without its types.
+declare const Chart: any;
