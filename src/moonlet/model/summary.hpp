@@ -22,8 +22,9 @@ std::string held_out_text(const Model& model);
 std::string summary_text(const Model& model);
 std::string evaluation_text(const Model& model, const Evaluation& evaluation);
 /// A column of the same metrics under each title.
-std::string comparison_text(const Decoder& decoder,
-                            const std::vector<std::pair<std::string, std::vector<Metric>>>& columns);
+std::string comparison_text(
+    const Decoder& decoder,
+    const std::vector<std::pair<std::string, std::vector<Metric>>>& columns);
 
 /// `extra` adds text or number fields to the object.
 using JsonFields = std::vector<std::pair<std::string, std::variant<std::string, double>>>;
