@@ -11,6 +11,7 @@
 #include "moonlet/nn/dense.hpp"
 #include "moonlet/nn/dropout.hpp"
 #include "moonlet/nn/embedding.hpp"
+#include "moonlet/nn/feed_forward.hpp"
 #include "moonlet/nn/gather.hpp"
 #include "moonlet/nn/mlp.hpp"
 #include "moonlet/nn/norm.hpp"

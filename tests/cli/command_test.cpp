@@ -166,6 +166,12 @@ TEST_F(Command, UsersTextCannotDriveATerminal) {
 TEST_F(Command, CountsParametersWithoutAllocating) {
   EXPECT_EQ(run("moonlet summary --dims 4,16,8,3 --json").json()["parameters"], 243);
   EXPECT_EQ(run("moonlet summary --dims 4096,16384,4096 --json").json()["parameters"], 134'238'208);
+  const auto llama =
+      run("moonlet summary --dims 4096,11008,4096 --repeat 32 --gated --no-bias --json").json();
+  EXPECT_EQ(llama["parameters"], 4'328'521'728);
+  EXPECT_EQ(llama["flops"], 2 * 4'328'521'728);
+  expect_failure("moonlet summary --dims 4,4 --repeat 0", 2, "--repeat");
+  expect_failure("moonlet summary kind.moonlet --gated", 2, "--dims");
 }
 
 TEST_F(Command, BadInputGetsOneLineAndStatusOne) {

@@ -126,6 +126,10 @@ ActType activation_named(std::string_view name) {
   return named<ActType>(kActivationNames, name, "activation");
 }
 
+WeightType weight_type_named(std::string_view name) {
+  return named<WeightType>(kWeightTypeNames, name, "type of weights");
+}
+
 std::unique_ptr<Layer> build_layer(const Description& description) {
   std::unique_ptr<Layer> network = build_structure(description, 0);
   match_tensors(*network, description, [](auto&, auto&) {});  // Before any memory is taken.

@@ -30,6 +30,9 @@ Dense::Dense(int in_features, int out_features, bool use_bias)
       bias_(this, "bias", use_bias ? 1 : 0, out_features, Parameter::FUSED) {}
 
 Matrix Dense::weights() {
+#if !MOONLET_PORTABLE
+  refuse_if_narrow("give them as floats");
+#endif
   prepare();
   return weights_.values();
 }
@@ -50,8 +53,11 @@ void Dense::initialize_parameter(const Parameter& parameter, Random random) cons
 }
 
 void Dense::forward(const ConstMatrix& in, const Matrix& out, Context& context) const {
-  if (!weights_.data()) fail_not_adopted();
   check_in_width(in.cols());
+#if !MOONLET_PORTABLE
+  if (narrow_) return forward_narrow(in, ActType::LINEAR, out, context);
+#endif
+  if (!weights_.data()) fail_not_adopted();
   forward_fused(in, ActType::LINEAR, out, {}, context);
 }
 
@@ -65,6 +71,7 @@ void Dense::forward_fused(const ConstMatrix& in, ActType activation, const Matri
   context.note_use(weights_);
   if (bias_.size() > 0) context.note_use(bias_);
 #if !MOONLET_PORTABLE
+  if (narrow_) return forward_narrow(in, activation, out, context);
   if (in.empty() && in.rows() > 0) [[unlikely]] {
     return kernels::sparse_forward(descriptor(activation), context.sparse_input(), out, slopes,
                                    context.threads());
@@ -88,6 +95,13 @@ void Dense::backward_fused(const ConstMatrix& in, const ConstMatrix& delta, cons
 }
 
 void Dense::print_detail(std::span<char> text) const {
+#if !MOONLET_PORTABLE
+  if (narrow_) {
+    std::snprintf(text.data(), text.size(), "%d -> %d %s", in_features(), out_features(),
+                  name_of(narrow_->type()));
+    return;
+  }
+#endif
   std::snprintf(text.data(), text.size(), "%d -> %d", in_features(), out_features());
 }
 

@@ -3,7 +3,20 @@
 #include "moonlet/kernels/dense.hpp"
 #include "moonlet/nn/layer.hpp"
 
+#if !MOONLET_PORTABLE
+#include <functional>
+#endif
+
 namespace moonlet {
+
+#if !MOONLET_PORTABLE
+/// A matrix of weights that is read a piece at a time, so that it need not be in memory as floats.
+struct WeightSource {
+  /// Fills `to` with a part of one row, from value number `first` in row-major order.
+  std::function<void(size_t first, std::span<float> to)> read;
+  bool transposed = false;  ///< [outputs][inputs], as PyTorch's `Linear` has it.
+};
+#endif
 
 /// out = in × weights + bias.
 class Dense final : public Layer {
@@ -16,6 +29,12 @@ class Dense final : public Layer {
   Matrix weights();
   /// One row, or empty.
   Matrix bias();
+#if !MOONLET_PORTABLE
+  WeightType weight_type() const { return narrow_ ? narrow_->type() : WeightType::FLOAT32; }
+  /// Replaces the weights. Before the network's first use, a narrow type never takes the memory of
+  /// floats.
+  void load_weights(const WeightSource& source, WeightType type = WeightType::FLOAT32);
+#endif
 
   using Layer::backward;
   using Layer::forward;
@@ -29,10 +48,12 @@ class Dense final : public Layer {
   void print_detail(std::span<char> text) const override;
   Dense* as_dense() override { return this; }
 #if !MOONLET_PORTABLE
-  Description describe() const override { return describe_structure(); }
+  size_t workspace_floats(const Pass& pass, int in_width) const override;
+  Description describe() const override;
 #endif
 
  private:
+  friend class Layer;
   friend class Sequential;
 
   kernels::DenseLayer descriptor(ActType activation) const {
@@ -46,6 +67,16 @@ class Dense final : public Layer {
 
   Parameter weights_;
   Parameter bias_;
+
+#if !MOONLET_PORTABLE
+  const kernels::NarrowWeights* narrow_weights() const override { return narrow_.get(); }
+  void convert_own_weights(WeightType type);
+  void refuse_if_narrow(const char* action) const;
+  void forward_narrow(const ConstMatrix& in, ActType activation, const Matrix& out,
+                      Context& context) const;
+
+  std::shared_ptr<const kernels::NarrowWeights> narrow_;  ///< If set, `weights_` is only a shape.
+#endif
 };
 
 }  // namespace moonlet

@@ -12,6 +12,7 @@
 
 #include "moonlet/base/matrix.hpp"
 #include "moonlet/kernels/activation.hpp"
+#include "moonlet/kernels/narrow.hpp"
 
 namespace moonlet {
 
@@ -44,6 +45,7 @@ std::unique_ptr<Layer> build_layer(const Description& description);
 
 /// Fails with the list of names if there is none such.
 ActType activation_named(std::string_view name);
+WeightType weight_type_named(std::string_view name);
 
 }  // namespace moonlet
 #endif

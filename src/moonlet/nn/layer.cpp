@@ -171,6 +171,7 @@ void Layer::use_memory(std::span<float> memory) {
 }
 
 void Layer::initialize(uint64_t seed) {
+  if (narrow_weight_count() > 0) fail("only float32 weights can be drawn afresh. Convert them.");
   prepare();
   uint32_t index = 0;
   for_each_layer([&](const Layer& layer) {
@@ -208,7 +209,7 @@ std::span<float> Layer::parameters() {
 }
 
 size_t Layer::parameter_count() const {
-  size_t count = 0;
+  size_t count = narrow_weight_count();
   for_each_parameter([&](const Parameter& parameter) {
     if (parameter.role() != Parameter::STATISTIC) count += parameter.size();
   });

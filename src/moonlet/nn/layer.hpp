@@ -9,6 +9,7 @@
 #include "moonlet/base/matrix.hpp"
 #include "moonlet/base/random.hpp"
 #include "moonlet/kernels/activation.hpp"
+#include "moonlet/kernels/narrow.hpp"
 #include "moonlet/nn/context.hpp"
 #include "moonlet/nn/description.hpp"
 #include "moonlet/nn/parameter.hpp"
@@ -82,7 +83,7 @@ class Layer {
   /// Every tensor of this layer and then of each child, in order, without padding.
   std::span<float> parameters();
   std::span<const float> parameters() const;
-  /// The numbers that can be learnt. Counting allocates nothing.
+  /// The numbers that can be learnt, in any type. Counting allocates nothing.
   size_t parameter_count() const;
   /// The size of `parameters()`, which includes running statistics.
   size_t arena_floats() const;
@@ -95,6 +96,14 @@ class Layer {
   void prepare() const {
     if (!prepared_.load(std::memory_order_acquire)) prepare_network();
   }
+
+#if !MOONLET_PORTABLE
+  /// Rounds the weights of every `Dense` in this layer to `type`, and frees the old ones. BFLOAT16
+  /// and INT8 weights are for prediction only, and are not among `parameters()`.
+  void convert_weights(WeightType type);
+  /// The memory of all parameters, each in its own type.
+  size_t parameter_bytes() const;
+#endif
 
   /// Calls `visit(Parameter&)` in the order of `parameters()`.
   template <class Visit>
@@ -149,6 +158,10 @@ class Layer {
 #if !MOONLET_PORTABLE
   /// The kind, tensors and children, to which `describe` adds attributes.
   Description describe_structure() const;
+  /// For a layer that holds its first parameter in another type, and later takes it back.
+  void move_out_of_arena(Parameter& parameter);
+  void move_into_arena(Parameter& parameter);
+  virtual const kernels::NarrowWeights* narrow_weights() const { return nullptr; }
 #endif
 
  private:
@@ -178,6 +191,11 @@ class Layer {
   void prepare_network() const;
   void move_parameters_to(Buffer arena);
   void plan_all();
+#if MOONLET_PORTABLE
+  static constexpr size_t narrow_weight_count() { return 0; }
+#else
+  size_t narrow_weight_count() const;
+#endif
   Tape& tape();
   Shaped shape_rows(std::span<const float> in, std::span<float> out) const;
 

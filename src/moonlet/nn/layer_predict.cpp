@@ -15,6 +15,8 @@ namespace {
 
 // Weights beyond this leave the cache between tiles, so taller tiles repay their memory.
 constexpr size_t kCachedParameters = 200'000;
+// Narrow weights are chosen to save memory, so large ones get one short tile for all threads.
+constexpr size_t kLargeNarrowWeights = 4'000'000;
 constexpr size_t kThreadedMultiplyAdds = 4'000'000;
 
 /// Tiles are of nearly equal height, so that no row is left to the one-row path and its rounding.
@@ -67,16 +69,18 @@ void Layer::predict(const ConstMatrix& in, const Matrix& out, int threads) const
          out_width(in.cols()), out.rows(), out.cols());
   }
   if (in.rows() == 0) return;
-  const size_t weights = parameters().size();
+  const size_t narrow = narrow_weight_count();
+  const bool frugal = narrow > kLargeNarrowWeights;
+  const size_t weights = parameters().size() + narrow;
   const bool heavy = weights > kCachedParameters;
-  const int tile_rows = std::min(in.rows(), MOONLET_PORTABLE ? 1 : heavy ? 288 : 96);
+  const int tile_rows = std::min(in.rows(), MOONLET_PORTABLE ? 1 : frugal ? 72 : heavy ? 288 : 96);
   const size_t floats = workspace_floats({tile_rows}, in.cols());
 
   // Threads take runs of tiles where there are enough, and otherwise share each layer.
   if (weights * (in.rows() + 8) < kThreadedMultiplyAdds) threads = 1;
   threads = resolve_threads(threads);
   const int fewest_rows = heavy ? tile_rows : 24;
-  const int runs = threads > 1 && in.rows() / fewest_rows >= threads
+  const int runs = threads > 1 && !frugal && in.rows() / fewest_rows >= threads
                        ? threads * std::clamp(in.rows() / (4 * tile_rows * threads), 1, 16)
                        : 1;
   parallel_for(runs, threads, [&](int run) {

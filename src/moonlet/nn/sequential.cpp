@@ -124,7 +124,7 @@ void Sequential::plan() {
   chain_width_ = 0;
   for (const Step& step : steps_) {
     const ActivationLayer* activation = step.layer->as_activation();
-    if (step.is_dense) {
+    if (step.is_dense && step.dense().weight_type() == WeightType::FLOAT32) {
       chain_.push_back(step.dense().descriptor(step.activation));
     } else if (activation && !chain_.empty() && chain_.back().activation == ActType::LINEAR) {
       chain_.back().activation = activation->type();

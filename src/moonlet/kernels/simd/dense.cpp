@@ -11,6 +11,7 @@
 #include "moonlet/kernels/arithmetic.hpp"
 #include "moonlet/kernels/parallel.hpp"
 #include "moonlet/kernels/simd/product.hpp"
+#include "moonlet/kernels/simd/streaming.hpp"
 
 namespace moonlet::kernels {
 namespace {
@@ -207,7 +208,8 @@ void dense_forward(const DenseLayer& layer, const ConstMatrix& in, const Matrix&
     if (!linear) activate(layer.activation, out, out, slopes);
     return;
   }
-  const bool relu_in_tile = layer.activation == ActType::RELU && slopes.empty();
+  const bool streams = suits_streaming(layer, batch);
+  const bool relu_in_tile = layer.activation == ActType::RELU && slopes.empty() && !streams;
   const bool softmax = layer.activation == ActType::SOFTMAX;
   for_each_output_block(out, tasks, [&](Range rows, Range cols) {
     Product product(in.slice_rows(rows.first, rows.count),
@@ -215,7 +217,7 @@ void dense_forward(const DenseLayer& layer, const ConstMatrix& in, const Matrix&
                     block_of(out, rows, cols));
     product.start = block_of(bias_rows(layer, batch), rows, cols);
     if (relu_in_tile) product.finish = Product::RELU;
-    compute(product);
+    streams ? compute_streaming(product) : compute(product);
     if (linear || relu_in_tile || softmax) return;
     activate(layer.activation, product.out, product.out, block_of(slopes, rows, cols));
   });

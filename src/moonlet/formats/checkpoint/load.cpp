@@ -1,0 +1,164 @@
+#include "moonlet/formats/checkpoint/load.hpp"
+
+#include <algorithm>
+
+#include "moonlet/base/error.hpp"
+#include "moonlet/formats/checkpoint/blocks.hpp"
+#include "moonlet/table/text.hpp"
+
+namespace moonlet {
+namespace {
+
+/// Others with Llama's names, such as Gemma and OLMo, place or define their norms differently.
+constexpr std::string_view kLlamaNormTypes[] = {"llama", "mistral", "qwen2", "qwen3", "smollm3"};
+/// A mapped page counts as the process's memory until it is released.
+constexpr std::size_t kFloatsBetweenReleases = 1 << 18;
+
+class BlockLoader {
+ public:
+  BlockLoader(const std::string& path, const std::string& prefix, const BlockOptions& options)
+      : checkpoint_(path),
+        block_(find_block(checkpoint_, prefix)),
+        family_(*block_.family),
+        options_(options) {}
+
+  std::unique_ptr<FeedForward> load() const {
+    check_nothing_is_left_out();
+    const BlockShape shape = shape_of(checkpoint_, block_);
+    FeedForward::Config config = {.activation = activation(),
+                                  .gated = family_.gate != nullptr,
+                                  .use_bias = shape.has_bias,
+                                  .residual = options_.residual};
+    if (options_.norm) configure_norm(config);
+    auto result = std::make_unique<FeedForward>(shape.width, shape.hidden, config);
+    std::vector<Dense*> layers = {result->gate(), &result->up(), &result->down()};
+    std::erase(layers, nullptr);
+    const std::vector<std::string> modules = block_.dense_modules();
+    // All the weights come first: reaching a bias would give floats to those still to come.
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+      load_weights(modules[i] + "weight", shape.transposed, *layers[i]);
+    }
+    for (std::size_t i = 0; i < layers.size(); ++i) {
+      if (checkpoint_.has(modules[i] + "bias")) load_row(modules[i] + "bias", layers[i]->bias());
+    }
+    if (options_.norm) load_norm(*result->norm());
+    result->prepare();
+    return result;
+  }
+
+ private:
+  /// A further tensor, such as a quantised checkpoint's scales, would change the block's meaning.
+  void check_nothing_is_left_out() const {
+    const std::vector<std::string> modules = block_.dense_modules();
+    const bool owns_prefix = !family_.prefix_is_layer && !block_.prefix.empty();
+    for (const std::string& name : checkpoint_.names()) {
+      bool inside = owns_prefix && name.starts_with(block_.prefix + ".");
+      bool used = false;
+      for (const std::string& dense : modules) {
+        inside |= name.starts_with(dense);
+        used |= name == dense + "weight" || name == dense + "bias";
+      }
+      if (inside && !used) {
+        checkpoint_.refuse("the block also has " + in_quotes(name) + ", which a " + family_.name +
+                           " block does not. Use the model's plain, unquantised weights.");
+      }
+    }
+  }
+
+  ActType activation() const {
+    if (options_.activation) return *options_.activation;
+    const auto name = checkpoint_.text_setting(
+        {"activation_function", "hidden_activation", "hidden_act", "activation"});
+    if (!name) {
+      checkpoint_.refuse(
+          "no config.json beside it names the activation. Give one, such as gelu_tanh for GPT-2, "
+          "gelu for BERT or silu for Llama.");
+    }
+    try {
+      return transformer_activation_named(*name);
+    } catch (const Error& error) {
+      checkpoint_.refuse("in config.json, " + printable(error.what()));
+    }
+  }
+
+  void configure_norm(FeedForward::Config& config) const {
+    const std::string type = checkpoint_.text_setting({"model_type"}).value_or("llama");
+    if (family_.gate && std::ranges::count(kLlamaNormTypes, type) == 0) {
+      checkpoint_.refuse("the norm of a " + in_quotes(type) +
+                         " model may differ from Llama's. Load the block without its norm.");
+    }
+    std::optional<double> epsilon = options_.epsilon;
+    if (!epsilon) {
+      epsilon =
+          checkpoint_.number_setting({"layer_norm_epsilon", "layer_norm_eps", "rms_norm_eps"});
+    }
+    if (!epsilon && type == "distilbert") epsilon = 1e-12;  // Fixed in its code.
+    if (!epsilon || !(*epsilon > 0 && *epsilon <= 1)) {
+      checkpoint_.refuse("the norm needs an epsilon between 0 and 1. Give one, or a config.json.");
+    }
+    config.norm = family_.norm_form;
+    config.norm_after = family_.norm_after;
+    config.epsilon = static_cast<float>(*epsilon);
+  }
+
+  const StoredTensor& float_tensor(const std::string& name) const {
+    const StoredTensor& tensor = checkpoint_.tensor(name);
+    if (!tensor.holds_floats()) {
+      checkpoint_.refuse(in_quotes(name) + " holds " + in_quotes(tensor.dtype) +
+                         ". Use a float32, float16 or bfloat16 checkpoint.");
+    }
+    return tensor;
+  }
+
+  void load_weights(const std::string& name, bool transposed, Dense& dense) const {
+    const StoredTensor& tensor = float_tensor(name);
+    std::size_t held = 0;
+    const auto read = [&](std::size_t first, std::span<float> to) {
+      tensor.read(first, to);
+      if ((held += to.size()) < kFloatsBetweenReleases) return;
+      checkpoint_.release();
+      held = 0;
+    };
+    dense.load_weights({read, transposed}, options_.weights);
+  }
+
+  void load_row(const std::string& name, const Matrix& to) const {
+    const StoredTensor& tensor = float_tensor(name);
+    if (tensor.count() != static_cast<std::uint64_t>(to.cols())) {
+      checkpoint_.refuse(in_quotes(name) + " has " + count_of(tensor.count(), "value") +
+                         ", but should have " + std::to_string(to.cols()));
+    }
+    tensor.read(0, std::span(to.data(), to.cols()));
+  }
+
+  void load_norm(LayerNorm& norm) const {
+    const std::string start = block_.norm_module();
+    const bool from_tensorflow = checkpoint_.has(start + "gamma");
+    load_row(start + (from_tensorflow ? "gamma" : "weight"), norm.scale());
+    const std::string shift = start + (from_tensorflow ? "beta" : "bias");
+    if (!checkpoint_.has(shift)) return;
+    if (norm.shift().empty()) checkpoint_.refuse("an RMS norm cannot use " + in_quotes(shift));
+    load_row(shift, norm.shift());
+  }
+
+  Checkpoint checkpoint_;
+  CheckpointBlock block_;
+  const BlockFamily& family_;
+  const BlockOptions& options_;
+};
+
+}  // namespace
+
+std::unique_ptr<FeedForward> load_feed_forward(const std::string& path, const std::string& prefix,
+                                               const BlockOptions& options) {
+  return BlockLoader(path, prefix, options).load();
+}
+
+ActType transformer_activation_named(const std::string& name) {
+  if (name == "gelu_new" || name == "gelu_fast" || name == "gelu_pytorch_tanh") {
+    return ActType::GELU_TANH;
+  }
+  return name == "swish" ? ActType::SILU : activation_named(name);
+}
+
+}  // namespace moonlet

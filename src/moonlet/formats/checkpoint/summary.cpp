@@ -1,0 +1,124 @@
+#include "moonlet/formats/checkpoint/summary.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "moonlet/formats/checkpoint/blocks.hpp"
+#include "moonlet/model/memory_limit.hpp"
+#include "moonlet/model/number_text.hpp"
+#include "moonlet/model/text_table.hpp"
+#include "moonlet/table/text.hpp"
+
+namespace moonlet {
+namespace {
+
+/// Masks and positions, which older checkpoints store although they are not learnt.
+constexpr std::string_view kBufferEndings[] = {".attn.bias", ".attention.bias", ".masked_bias",
+                                               ".position_ids", ".inv_freq"};
+
+struct Count {
+  std::uint64_t parameters = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t flops = 0;  ///< For one row.
+
+  void add(const StoredTensor& tensor) {
+    parameters += tensor.count();
+    bytes += tensor.bytes.size();
+  }
+};
+
+struct CountedBlock : Count {
+  CheckpointBlock place;
+  BlockShape shape;
+  std::string dtype;
+};
+
+struct Census {
+  Count all;
+  Count in_blocks;
+  std::vector<CountedBlock> blocks;
+
+  double share() const {
+    return static_cast<double>(in_blocks.parameters) /
+           static_cast<double>(std::max<std::uint64_t>(all.parameters, 1));
+  }
+};
+
+Census take_census(const std::string& path) {
+  const Checkpoint checkpoint(path);
+  Census census;
+  for (const std::string& name : checkpoint.names()) {
+    const auto ends_name = [&](std::string_view ending) { return name.ends_with(ending); };
+    if (std::ranges::none_of(kBufferEndings, ends_name)) census.all.add(checkpoint.tensor(name));
+  }
+  for (const CheckpointBlock& place : find_blocks(checkpoint)) {
+    CountedBlock block{{}, place, shape_of(checkpoint, place), ""};
+    for (const std::string& dense : place.dense_modules()) {
+      const StoredTensor& weights = checkpoint.tensor(dense + "weight");
+      block.add(weights);
+      block.flops += 2 * weights.count();
+      block.dtype = weights.dtype;
+      if (checkpoint.has(dense + "bias")) block.add(checkpoint.tensor(dense + "bias"));
+    }
+    census.in_blocks.parameters += block.parameters;
+    census.in_blocks.bytes += block.bytes;
+    census.in_blocks.flops += block.flops;
+    census.blocks.push_back(block);
+  }
+  return census;
+}
+
+std::string amount_text(const Count& count) {
+  return count_of(count.parameters, "parameter") + " (" +
+         size_text(static_cast<double>(count.bytes)) + ")";
+}
+
+}  // namespace
+
+std::string checkpoint_summary_text(const std::string& path) {
+  const Census census = take_census(path);
+  const std::string whole = "The checkpoint has " + amount_text(census.all);
+  if (census.blocks.empty()) {
+    return whole + ", and no feed-forward block with GPT-2's, BERT's or Llama's names.\n";
+  }
+  TextTable table("llllr");
+  table.add({"prefix", "names", "shape", "type", "parameters"});
+  for (const CountedBlock& block : census.blocks) {
+    const std::string width = std::to_string(block.shape.width);
+    const std::string hidden =
+        (block.place.family->gate ? "2 x " : "") + std::to_string(block.shape.hidden);
+    table.add({block.place.prefix, block.place.family->name,
+               width + " -> " + hidden + " -> " + width, block.dtype,
+               std::to_string(block.parameters)});
+  }
+  return table.text() + whole + ".\n" + rounded_text(100 * census.share(), 3) + "% are in " +
+         count_of(census.blocks.size(), "feed-forward block") + ": " +
+         amount_text(census.in_blocks) + ", and " + count_of(census.in_blocks.flops, "FLOP") +
+         " a token.\n";
+}
+
+std::string checkpoint_summary_json(const std::string& path) {
+  using Json = nlohmann::ordered_json;
+  const Census census = take_census(path);
+  Json blocks = Json::array();
+  for (const CountedBlock& block : census.blocks) {
+    blocks.push_back({{"prefix", block.place.prefix},
+                      {"family", block.place.family->name},
+                      {"width", block.shape.width},
+                      {"hidden", block.shape.hidden},
+                      {"gated", block.place.family->gate != nullptr},
+                      {"dtype", block.dtype},
+                      {"parameters", block.parameters}});
+  }
+  const Json summary = {{"parameters", census.all.parameters},
+                        {"bytes", census.all.bytes},
+                        {"feed_forward",
+                         {{"parameters", census.in_blocks.parameters},
+                          {"bytes", census.in_blocks.bytes},
+                          {"flops", census.in_blocks.flops},
+                          {"share", census.share()}}},
+                        {"blocks", blocks}};
+  return summary.dump(-1, ' ', /*ensure_ascii=*/true) + "\n";
+}
+
+}  // namespace moonlet
