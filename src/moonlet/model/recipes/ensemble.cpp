@@ -102,6 +102,11 @@ class EnsembleTrainer {
     }
   }
 
+  double rows_to_predict() const {
+    const std::size_t judged = judged_rows_.size() / folds_;
+    return static_cast<double>(kCheckpointCount * judged + problem_.folds.front().held_out.size());
+  }
+
   /// Each member is one task, on one thread, so the number of threads changes no sum.
   void run_round(const std::vector<Team*>& teams, bool on_all_rows) {
     double work = 0;
@@ -134,6 +139,7 @@ class EnsembleTrainer {
           .last_checkpoint = team.checkpoint,
           .seconds = std::min(seconds_per_work * member_work,
                               (deadline - monitor_.seconds_used()) / kCheckpoints[team.checkpoint]),
+          .rows_to_predict = on_all_rows ? 0 : rows_to_predict(),
           .report = [&](double done, double loss) {
             monitor_.report(done_ += done * member_work * done_per_work, loss);
           }};

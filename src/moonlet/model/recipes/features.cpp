@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "moonlet/kernels/norm.hpp"
-#include "moonlet/model/recipes/relevance.hpp"
 #include "moonlet/model/recipes/whitening.hpp"
 #include "moonlet/nn/activation_layer.hpp"
 #include "moonlet/nn/affine.hpp"
@@ -86,9 +85,6 @@ class FeatureBuilder {
     if (steps > 0 || whitens(rules, layout.numbers)) find_graded_numbers();
     if (steps > 0 && !graded_.empty()) add_steps(steps, rules.step_scale);
     if (whitens(rules, std::ssize(graded_))) add_whitened(rules.whitened_scale);
-    if (rules.relevance_power > 0) {
-      weigh_by_relevance(*branches_, problem_, sample(4000), rules.relevance_power, scales_);
-    }
     return {std::move(branches_), std::move(scales_)};
   }
 

@@ -18,8 +18,6 @@ struct FeatureRules {
   float step_scale = 1;
   /// If above 0, the numbers are also given with their correlations taken out, at this scale.
   float whitened_scale = 0;
-  /// If above 0, a feature's scale starts at this power of the target's variance that it explains.
-  float relevance_power = 0;
 };
 
 struct Features {

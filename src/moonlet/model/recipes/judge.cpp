@@ -6,11 +6,6 @@
 #include "moonlet/kernels/arithmetic.hpp"
 
 namespace moonlet {
-namespace {
-
-constexpr int kBlendRounds = 6;
-
-}  // namespace
 
 Judge::Judge(const Problem& problem, std::span<const std::uint32_t> rows)
     : problem_(problem), rows_(problem.dataset(rows)) {}
@@ -43,7 +38,8 @@ std::vector<float> Judge::blend(std::span<const std::span<const float>> candidat
   std::vector<float> weights(candidates.size());
   std::vector<float> mean(candidates.front().size());
   std::vector<float> trial;
-  for (int round = 1; round <= kBlendRounds; ++round) {
+  const int rounds = 2 * most;
+  for (int round = 1; round <= rounds; ++round) {
     const float share = 1 / static_cast<float>(round);
     const bool is_full = std::ssize(weights) - std::ranges::count(weights, 0.0f) >= most;
     std::size_t best = 0;
@@ -58,7 +54,7 @@ std::vector<float> Judge::blend(std::span<const std::span<const float>> candidat
       }
     }
     kernels::blend(candidates[best], share, mean);
-    weights[best] += 1.0f / kBlendRounds;
+    weights[best] += 1 / static_cast<float>(rounds);
   }
   return weights;
 }

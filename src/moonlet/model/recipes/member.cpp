@@ -18,6 +18,8 @@ namespace {
 enum Stream : std::uint32_t { kFeatureStream, kWeightStream, kTrainerStream };
 
 constexpr Schedule kSchedule = {.shape = Schedule::LINEAR, .warmup = 0.05f};
+/// The first steps are slow, and say little of the pace.
+constexpr double kFewestTimedSteps = 10;
 constexpr float kHiddenGain = 1.41f;
 /// Small, so that a member starts from the trivial prediction, with no noise to unlearn.
 constexpr float kLastGain = 0.1f;
@@ -107,11 +109,13 @@ void Member::train(const Style& style, const Problem& problem, const MemberRun& 
   config.threads = run.threads;
   config.verbose = config.record_history = false;
   config.before_step = [&](const Batch& /*batch*/, kernels::UpdateRule& rule) {
-    progress = step++ / steps;
+    progress = std::max(progress, step++ / steps);
     if (std::isfinite(run.seconds)) {
       const std::chrono::duration<double> used = Clock::now() - start;
-      progress =
-          std::clamp(used.count() / std::max(run.seconds, 1e-3), std::min(progress, 1.0), 1.0);
+      // Predicting a row takes a third of the time of learning from it.
+      const double steps_after = run.rows_to_predict / 3 / config.batch_size;
+      const double needed = used.count() * (1 + steps_after / (step + kFewestTimedSteps));
+      progress = std::min(std::max(progress, needed / std::max(run.seconds, 1e-3)), 1.0);
     }
     keep_checkpoints();
     const float factor =

@@ -42,6 +42,7 @@ struct MemberRun {
   int last_checkpoint = kCheckpointCount - 1;
   /// If its steps would take longer than this, the clock drives the learning rate's decay instead.
   double seconds = 0;
+  double rows_to_predict = 0;  ///< Afterwards, but within those seconds.
   /// Gets the share of the run done since its last call, and the loss.
   std::function<void(double done, double loss)> report;
 };

@@ -26,6 +26,16 @@ double usual_work(const Problem& problem) {
   return std::min(per_row * (rows + 400), 2.4e9 * std::sqrt(rows));
 }
 
+/// Less where one class has nearly all the rows, since it would drown the others' probabilities.
+float label_smoothing(const Problem& problem) {
+  if (problem.task != Task::CLASSIFY) return 0;
+  std::vector<double> shares(problem.outputs);
+  for (const std::uint32_t row : problem.learnable) {
+    shares[problem.labels[row]] += 1 / static_cast<double>(problem.learnable.size());
+  }
+  return static_cast<float>(std::clamp(1 - std::ranges::max(shares), 0.0, 0.1));
+}
+
 class Planner {
  public:
   /// `effort` is the work allowed, as a multiple of the usual.
@@ -45,15 +55,16 @@ class Planner {
       return follow_up(scout, verdict);
     };
     const double work = 0.45 * work_ / static_cast<double>(plan.styles.size());
-    const double effort = is_thorough_ ? 2 : 1;
+    const double length = is_thorough_ ? 2 : 1;
     for (Style& style : plan.styles) {
       style.batch = rows_ < 5000 ? 48 : rows_ < kManyRows ? 96 : 256;
-      finish(style, work, effort * std::max(16.0, 600.0 * style.batch / rows_));
+      finish(style, work, length * scout_steps(style.batch) * style.batch / rows_);
     }
     return plan;
   }
 
  private:
+  bool has_many_outputs() const { return problem_.outputs > 32; }
   int finalists() const { return is_thorough_ ? 2 : 1; }
 
   int members() const {
@@ -63,31 +74,34 @@ class Planner {
     return (problem_.learnable.size() < 8 * kManyRows ? 4 : 2) * (is_thorough_ ? 2 : 1);
   }
 
+  double scout_steps(int batch) const {
+    const double epoch = rows_ / batch;
+    return std::clamp(14.0 * epoch, 500.0, std::max(800.0, 4 * epoch));
+  }
+
   std::vector<Style> scouts() const {
-    const int width = 64;
+    const int width = has_many_outputs() ? 128 : 64;
     std::vector<Style> styles = {
         {.name = "general",
-         .features =
-             {.steps = 8, .step_scale = 0.5f, .whitened_scale = 0.6f, .relevance_power = 0.0f},
+         .features = {.steps = 8, .step_scale = 0.5f, .whitened_scale = 0.6f},
          .hidden = {width, width},
          .dropout = 0.25f,
          .total_decay = 2.0f,
-         .input_scale_rate = 10.0f},
+         .input_scale_rate = 12.0f},
         {.name = "stepped",
-         .features = {.steps = 16, .step_scale = 1.0f, .relevance_power = 0.0f},
+         .features = {.steps = 16, .step_scale = 1.0f},
          .hidden = {width, width, width},
          .dropout = 0.15f,
          .total_decay = 0.6f,
-         .input_scale_rate = 10.0f},
+         .input_scale_rate = 12.0f},
         {.name = "smooth",
          .features = {.whitened_scale = 0.6f},
-         .hidden = {64, 64},
+         .hidden = {width, width},
          .dropout = 0.1f,
-         .input_dropout = 0.0f,
          .total_decay = 4.0f,
          .input_scale_rate = 1.0f},
-        {.name = "sparse",
-         .features = {.steps = 4, .step_scale = 0.5f, .relevance_power = 0.5f},
+        {.name = "cautious",
+         .features = {.steps = 4, .step_scale = 0.5f},
          .hidden = {width, width},
          .dropout = 0.4f,
          .input_dropout = 0.1f,
@@ -100,9 +114,10 @@ class Planner {
          .total_decay = 0.2f,
          .input_scale_rate = 3}};
     styles.resize(effort_ < 0.2 ? 1 : is_thorough_ ? 5 : 3);
+    const float smoothing = label_smoothing(problem_);
     for (Style& style : styles) {
-      style.learning_rate = rows_ < kManyRows ? 0.02f : 0.01f;
-      style.label_smoothing = 0.1f;
+      style.learning_rate = rows_ < kManyRows ? 0.025f : 0.01f;
+      style.label_smoothing = 1.0f * smoothing;
       // Many rows guard against overfitting as dropout does.
       style.dropout *= static_cast<float>(std::min(1.0, std::sqrt(3000.0 / rows_)));
     }
@@ -112,27 +127,30 @@ class Planner {
   std::optional<Style> follow_up(Style style, const Verdict& verdict) const {
     // A style that began to overfit early has learnt all that there is.
     if (verdict.best_share < 0.5) return {};
-    const double work = 0.6 * work_ / finalists();
+    // Nor does a larger network pay on a small table that is mostly noise.
+    if (!is_thorough_ && rows_ < 5000 && verdict.unexplained > 0.5) return {};
+    const double work = 0.7 * work_ / finalists();
     style.batch = rows_ < 1000 ? 48 : rows_ < 5000 ? 64 : rows_ < kManyRows ? 128 : 256;
     if (problem_.task == Task::REGRESS && verdict.unexplained < kNearlyExact) {
       style.name = "exact";
       style.features.steps = 0;
-      style.hidden = {64, 64, 64};
+      style.hidden.assign(3, has_many_outputs() ? 128 : 48);
+      style.activation = ActType::GELU;
       style.dropout = style.input_dropout = 0;
-      style.total_decay = 0.2f;
+      style.total_decay = 1.0f;
       style.input_scale_rate = 1;
-      style.learning_rate = 0.01f;
+      style.learning_rate = 0.005f;
       style.batch = rows_ < 5000 ? 32 : style.batch;
-      finish(style, 2.0 * work, effort_ * 10'000.0 * style.batch / rows_ + 30);
+      finish(style, 2.0 * work, effort_ * 20000.0 * style.batch / rows_ + 30);
       return style;
     }
-    const int width = rows_ < 8000 ? 128 : 256;
-    style.hidden.assign(rows_ < 2000 ? style.hidden.size() : 2, width);
-    style.learning_rate *= 1.0f * (width > 128 ? 0.7f : 1);
-    style.input_scale_rate = std::min(style.input_scale_rate, 10.0f);
-    style.total_decay *= 1.0f;
-    style.dropout *= 1.0f;
-    finish(style, work, 3.0 * style.epochs);
+    const int width = has_many_outputs() ? 256 : rows_ < 6000 ? 128 : 192;
+    style.hidden.assign(rows_ < kManyRows ? 2 : 3, width);
+    style.learning_rate *= width > 128 ? 0.6f : 0.8f;
+    style.features.steps =
+        std::min(style.features.steps,
+                 std::max(4, (width > 128 ? 64 : 128) / std::max(problem_.layout.numbers, 1)));
+    finish(style, work, (is_thorough_ ? 3 : 2.0) * std::max(style.epochs, 16.0));
     return style;
   }
 
@@ -147,7 +165,7 @@ class Planner {
     style.batch = options_.batch.value_or(style.batch);
 
     const double affordable = work / (count_weights(style, problem_) * rows_ * members());
-    const double fewest = std::min(effort_, 1.0) * std::max(0.5, 300.0 * style.batch / rows_);
+    const double fewest = std::min(effort_, 1.0) * std::max(0.5, 150.0 * style.batch / rows_);
     style.epochs = std::max(std::min(affordable, most_epochs), fewest);
     if (options_.epochs) style.epochs = *options_.epochs;
   }
