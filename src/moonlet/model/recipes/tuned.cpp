@@ -6,34 +6,31 @@
 
 #include "moonlet/kernels/parallel.hpp"
 #include "moonlet/model/recipes/ensemble.hpp"
+#include "moonlet/model/recipes/styles.hpp"
 
 namespace moonlet {
 namespace {
 
-/// Work is counted as one weight learning from one row. This is for choosing a plan that suits a
-/// time limit; the clock keeps the limit.
+// Work is counted as one weight learning from one row.
+
+/// For choosing a plan that suits a time limit. The clock keeps the limit.
 constexpr double kWorkPerSecond = 2.5e10;
+constexpr int kMostThreadsOfUse = 8;
+constexpr double kScoutsShare = 0.45;
+/// The shares add up to more than 1, since most tables need less than theirs.
+constexpr double kFinalistsShare = 0.7;
+
 constexpr double kBestEffort = 8;
-/// From here on, more rows do more for a member than more members would.
-constexpr std::size_t kManyRows = 40'000;
 /// A regression that leaves less than this share of the variance may have no noise at all.
 constexpr double kNearlyExact = 0.02;
+constexpr double kExactSteps = 20'000;
+constexpr double kFewestSteps = 150;
 
 /// What `tuned` may spend. Large tables get less for each row, since they need fewer epochs.
 double usual_work(const Problem& problem) {
   const auto rows = static_cast<double>(problem.learnable.size());
   const double per_row = 8e6 * (1 + problem.layout.width() / 400.0);
   return std::min(per_row * (rows + 400), 2.4e9 * std::sqrt(rows));
-}
-
-/// Less where one class has nearly all the rows, since it would drown the others' probabilities.
-float label_smoothing(const Problem& problem) {
-  if (problem.task != Task::CLASSIFY) return 0;
-  std::vector<double> shares(problem.outputs);
-  for (const std::uint32_t row : problem.learnable) {
-    shares[problem.labels[row]] += 1 / static_cast<double>(problem.learnable.size());
-  }
-  return static_cast<float>(std::clamp(1 - std::ranges::max(shares), 0.0, 0.1));
 }
 
 class Planner {
@@ -45,112 +42,56 @@ class Planner {
         effort_(effort),
         work_(effort * usual_work(problem)),
         rows_(static_cast<double>(problem.folds.front().train.size())),
+        is_hurried_(effort < 0.2),
         is_thorough_(effort >= kBestEffort / 2) {}
 
   EnsemblePlan plan() const {
-    EnsemblePlan plan{
-        .styles = scouts(), .members = members(), .most_blended = is_thorough_ ? 5 : 3};
-    plan.finalists = finalists();
-    plan.follow_up = [this](const Style& scout, const Verdict& verdict) {
-      return follow_up(scout, verdict);
-    };
-    const double work = 0.45 * work_ / static_cast<double>(plan.styles.size());
-    const double length = is_thorough_ ? 2 : 1;
-    for (Style& style : plan.styles) {
-      style.batch = rows_ < 5000 ? 48 : rows_ < kManyRows ? 96 : 256;
-      finish(style, work, length * scout_steps(style.batch) * style.batch / rows_);
-    }
-    return plan;
+    return {.styles = scouts(),
+            .members = members(),
+            .most_blended = is_thorough_ ? 5 : 3,
+            .finalists = finalists(),
+            .follow_up = [this](const Style& scout, const Verdict& verdict) {
+              return follow_up(scout, verdict);
+            }};
   }
 
  private:
-  bool has_many_outputs() const { return problem_.outputs > 32; }
   int finalists() const { return is_thorough_ ? 2 : 1; }
 
   int members() const {
+    if (is_hurried_) return 2;
+    const auto rows = static_cast<double>(problem_.learnable.size());
     const auto folds = static_cast<int>(problem_.folds.size());
-    if (effort_ < 0.2) return 2;
-    if (problem_.learnable.size() < kManyRows) return folds > 1 ? folds : is_thorough_ ? 6 : 3;
-    return (problem_.learnable.size() < 8 * kManyRows ? 4 : 2) * (is_thorough_ ? 2 : 1);
-  }
-
-  double scout_steps(int batch) const {
-    const double epoch = rows_ / batch;
-    return std::clamp(14.0 * epoch, 500.0, std::max(800.0, 4 * epoch));
+    if (rows < kManyRows && folds > 1) return folds;
+    const int usual = rows < kManyRows ? 3 : rows < 8 * kManyRows ? 4 : 2;
+    return is_thorough_ ? 2 * usual : usual;
   }
 
   std::vector<Style> scouts() const {
-    const int width = has_many_outputs() ? 128 : 64;
-    std::vector<Style> styles = {
-        {.name = "general",
-         .features = {.steps = 8, .step_scale = 0.5f, .whitened_scale = 0.6f},
-         .hidden = {width, width},
-         .dropout = 0.25f,
-         .total_decay = 2.0f,
-         .input_scale_rate = 12.0f},
-        {.name = "stepped",
-         .features = {.steps = 16, .step_scale = 1.0f},
-         .hidden = {width, width, width},
-         .dropout = 0.15f,
-         .total_decay = 0.6f,
-         .input_scale_rate = 12.0f},
-        {.name = "smooth",
-         .features = {.whitened_scale = 0.6f},
-         .hidden = {width, width},
-         .dropout = 0.1f,
-         .total_decay = 4.0f,
-         .input_scale_rate = 1.0f},
-        {.name = "cautious",
-         .features = {.steps = 4, .step_scale = 0.5f},
-         .hidden = {width, width},
-         .dropout = 0.4f,
-         .input_dropout = 0.1f,
-         .total_decay = 4,
-         .input_scale_rate = 10},
-        {.name = "fine",
-         .features = {.steps = 48, .step_scale = 1},
-         .hidden = {2 * width, width},
-         .dropout = 0.15f,
-         .total_decay = 0.2f,
-         .input_scale_rate = 3}};
-    styles.resize(effort_ < 0.2 ? 1 : is_thorough_ ? 5 : 3);
-    const float smoothing = label_smoothing(problem_);
+    std::vector<Style> styles = scout_styles(problem_, rows_);
+    if (!is_thorough_) styles.resize(is_hurried_ ? 1 : 3);
+    const double work = kScoutsShare * work_ / static_cast<double>(styles.size());
     for (Style& style : styles) {
-      style.learning_rate = rows_ < kManyRows ? 0.025f : 0.01f;
-      style.label_smoothing = 1.0f * smoothing;
-      // Many rows guard against overfitting as dropout does.
-      style.dropout *= static_cast<float>(std::min(1.0, std::sqrt(3000.0 / rows_)));
+      const double epoch = rows_ / style.batch;
+      const double steps = std::clamp(14 * epoch, 500.0, std::max(800.0, 4 * epoch));
+      finish(style, work, (is_thorough_ ? 2 : 1) * steps * style.batch / rows_);
     }
     return styles;
   }
 
-  std::optional<Style> follow_up(Style style, const Verdict& verdict) const {
+  std::optional<Style> follow_up(const Style& scout, const Verdict& verdict) const {
     // A style that began to overfit early has learnt all that there is.
     if (verdict.best_share < 0.5) return {};
     // Nor does a larger network pay on a small table that is mostly noise.
     if (!is_thorough_ && rows_ < 5000 && verdict.unexplained > 0.5) return {};
-    const double work = 0.7 * work_ / finalists();
-    style.batch = rows_ < 1000 ? 48 : rows_ < 5000 ? 64 : rows_ < kManyRows ? 128 : 256;
+    const double work = kFinalistsShare * work_ / finalists();
     if (problem_.task == Task::REGRESS && verdict.unexplained < kNearlyExact) {
-      style.name = "exact";
-      style.features.steps = 0;
-      style.hidden.assign(3, has_many_outputs() ? 128 : 48);
-      style.activation = ActType::GELU;
-      style.dropout = style.input_dropout = 0;
-      style.total_decay = 1.0f;
-      style.input_scale_rate = 1;
-      style.learning_rate = 0.005f;
-      style.batch = rows_ < 5000 ? 32 : style.batch;
-      finish(style, 2.0 * work, effort_ * 20000.0 * style.batch / rows_ + 30);
+      Style style = exact_style(scout, problem_, rows_);
+      finish(style, 2 * work, effort_ * kExactSteps * style.batch / rows_ + 30);
       return style;
     }
-    const int width = has_many_outputs() ? 256 : rows_ < 6000 ? 128 : 192;
-    style.hidden.assign(rows_ < kManyRows ? 2 : 3, width);
-    style.learning_rate *= width > 128 ? 0.6f : 0.8f;
-    style.features.steps =
-        std::min(style.features.steps,
-                 std::max(4, (width > 128 ? 64 : 128) / std::max(problem_.layout.numbers, 1)));
-    finish(style, work, (is_thorough_ ? 3 : 2.0) * std::max(style.epochs, 16.0));
+    Style style = larger_style(scout, problem_, rows_);
+    finish(style, work, (is_thorough_ ? 3 : 2) * std::max(scout.epochs, 16.0));
     return style;
   }
 
@@ -165,7 +106,8 @@ class Planner {
     style.batch = options_.batch.value_or(style.batch);
 
     const double affordable = work / (count_weights(style, problem_) * rows_ * members());
-    const double fewest = std::min(effort_, 1.0) * std::max(0.5, 150.0 * style.batch / rows_);
+    const double fewest =
+        std::min(effort_, 1.0) * std::max(0.5, kFewestSteps * style.batch / rows_);
     style.epochs = std::max(std::min(affordable, most_epochs), fewest);
     if (options_.epochs) style.epochs = *options_.epochs;
   }
@@ -175,6 +117,7 @@ class Planner {
   double effort_;
   double work_;
   double rows_;  ///< That each member learns from.
+  bool is_hurried_;
   bool is_thorough_;
 };
 
@@ -184,15 +127,15 @@ RecipePlan plan_with_folds(const TableFacts& facts, int folds) {
                        .clips = false,
                        .most_categories = static_cast<int>(std::clamp(rows / 4, 256.0, 20'000.0)),
                        .index_above = 48},
-          .folds = facts.rows < kManyRows ? folds : 10,
+          .folds = rows < kManyRows ? folds : 10,
           .held_out_share = std::min(0.2, 50'000 / rows),
           .learns_from_every_row = true};
 }
 
 Trained train_within(double most_effort, const Problem& problem, const FitOptions& options,
                      Monitor& monitor) {
-  const double affordable =
-      monitor.seconds_left() * kWorkPerSecond * std::min(resolve_threads(options.threads), 8);
+  const double affordable = monitor.seconds_left() * kWorkPerSecond *
+                            std::min(resolve_threads(options.threads), kMostThreadsOfUse);
   const Planner planner(problem, options,
                         std::clamp(affordable / usual_work(problem), 1e-3, most_effort));
   return train_ensemble(planner.plan(), problem, options, monitor);
