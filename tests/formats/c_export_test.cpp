@@ -251,6 +251,7 @@ TEST(CExport, EveryPresetExports) {
     FitOptions options;
     options.preset = preset;
     options.epochs = 2;
+    options.hidden = std::vector<int>{16, 8};
     comparison.add(Model::fit(iris_table(), options), preset, rows);
   }
   comparison.check({kC99});
