@@ -20,7 +20,11 @@ Trained continue_training(const Layer& start, const Problem& problem, const FitO
                           Monitor& monitor) {
   const Description description = start.describe();
   const auto make = [&] { return build_layer(description); };
-  Trained trained = train_single_network({make, kLearningRate}, problem, options, monitor);
+  // An ensemble's members all step the same way, and their steps add up.
+  const float members =
+      description.kind == "parallel" ? static_cast<float>(description.children.size()) : 1;
+  Trained trained =
+      train_single_network({make, kLearningRate / members}, problem, options, monitor);
   trained.method = "continued from an earlier model, " + trained.method;
   return trained;
 }
