@@ -1,6 +1,7 @@
 // The network from its inputs down to its output, with each unit's picture of the plane.
 
 const END_TILE = 34;
+const CHOSEN_TILE = 72;
 const WEIGHT_LEVELS = 5;
 
 /** The hidden unit that is shown large, counted over all layers, or -1. */
@@ -47,14 +48,16 @@ function paintWeights({ pen }, tiles, parameters) {
       path.moveTo(from.x, from.y + from.size / 2);
       path.lineTo(to.x, to.y - to.size / 2);
     });
-    const boldness = weights.length > 64 ? 0.7 : 1;
-    paths.forEach((path, index) => {
-      const strength = Math.abs(index / WEIGHT_LEVELS - 1);
-      if (strength === 0 && weights.length > 64) return;
-      pen.strokeStyle = translucent(index < WEIGHT_LEVELS ? colors.ochre : colors.teal, boldness * (0.12 + 0.8 * strength));
+    // A crowd of lines is drawn finer, and without its weakest.
+    const boldness = Math.min(1, (48 / weights.length) ** 0.4);
+    for (let level = boldness < 1 ? 1 : 0; level <= WEIGHT_LEVELS; level++) {
+      const strength = level / WEIGHT_LEVELS;
       pen.lineWidth = boldness * (0.7 + 1.3 * strength);
-      pen.stroke(path);
-    });
+      for (const sign of level % 2 ? [1, -1] : [-1, 1]) {
+        pen.strokeStyle = translucent(sign < 0 ? colors.ochre : colors.teal, boldness * (0.1 + 0.8 * strength));
+        pen.stroke(paths[WEIGHT_LEVELS + sign * level]);
+      }
+    }
   });
 }
 
@@ -82,11 +85,15 @@ function paintNetwork(recipe, { parameters, units, logits }) {
   const inputPictures = shadeUnits(INPUT_FIELDS, 0.8);
   inputs.forEach((tile, i) => paintTile(on, tile, inputPictures, i));
   hiddenTiles = tiles.slice(1, -1).flat();
+  paintTile(on, output, shadeLogits(logits, 0.9), 0);
   if (units.length > 0) {
     const pictures = shadeUnits(units, 0.9);
-    hiddenTiles.forEach((tile, i) => paintTile(on, tile, pictures, i, i === chosenUnit));
+    hiddenTiles.forEach((tile, i) => paintTile(on, tile, pictures, i));
+    // On a phone the plane is out of sight from here, so the unit also grows in place.
+    const chosen = hiddenTiles[chosenUnit];
+    const x = clamp(chosen?.x, CHOSEN_TILE / 2 + 1, on.width - CHOSEN_TILE / 2 - 1);
+    if (chosen) paintTile(on, { x, y: chosen.y, size: CHOSEN_TILE }, pictures, chosenUnit, true);
   }
-  paintTile(on, output, shadeLogits(logits, 0.9), 0);
   Object.assign(on.pen, { fillStyle: colors.faint, font: "italic 14px Georgia, serif", textAlign: "center", textBaseline: "middle" });
   on.pen.fillText("x₁", inputs[0].x - END_TILE, inputs[0].y);
   on.pen.fillText("x₂", inputs[1].x + END_TILE, inputs[1].y);

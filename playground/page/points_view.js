@@ -43,7 +43,7 @@ function showScores({ epoch, scores, parameters }) {
   };
   const last = scores.at(-1);
   byId("epoch").textContent = epoch.toLocaleString("en");
-  byId("accuracy").textContent = last ? percent(last.accuracy) : "–";
+  byId("accuracy").textContent = byId("nearby-accuracy").textContent = last ? percent(last.accuracy) : "–";
   byId("accuracy-of").textContent = scores.length === 1 ? "training accuracy" : "test accuracy";
   byId("train-loss").textContent = lossText(0);
   byId("test-loss").textContent = lossText(1);

@@ -1,0 +1,1 @@
+"""The speed of the playground, in a real browser."""
