@@ -38,6 +38,9 @@ if(cli_sources AND NOT MOONLET_CORE_ONLY)
   install(TARGETS moonlet_cli)
 endif()
 
+if(NOT MOONLET_CORE_ONLY AND NOT SKBUILD)
+  include(cmake/c_interface.cmake)
+endif()
 include(cmake/install.cmake)
 
 if(PROJECT_IS_TOP_LEVEL AND CMAKE_SYSTEM_PROCESSOR STREQUAL "wasm32")

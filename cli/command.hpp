@@ -45,6 +45,7 @@ std::unique_ptr<Command> eval_command();
 std::unique_ptr<Command> summary_command();
 std::unique_ptr<Command> report_command();
 std::unique_ptr<Command> export_command();
+std::unique_ptr<Command> import_command();
 
 // Arguments that several commands share.
 Argument text_option(std::string name, std::string value_name, std::string help, std::string& to);

@@ -52,10 +52,13 @@ std::string int8_text(const Model& model, const ExportReport& report, std::size_
 class Export final : public Command {
  public:
   const char* name() const override { return "export"; }
-  const char* purpose() const override { return "Write a model as a C header"; }
+  const char* purpose() const override {
+    return "Write a model as a C header, ONNX or a PyTorch state dict";
+  }
 
   std::vector<Argument> arguments() override {
-    Argument output = text_option("-o,--output", "FILE", "NAME.h, a C99 header", output_);
+    Argument output =
+        text_option("-o,--output", "FILE", "NAME.h (C99), NAME.onnx or NAME.safetensors", output_);
     output.required = true;
     Argument calibrate = data_argument(calibration_);
     calibrate.name = "--calibrate";
@@ -86,11 +89,15 @@ class Export final : public Command {
     file.write(bytes);
     file.commit();
 
-    print_result(
-        fmt::format("Wrote {}.\n  flash  {} of constants, and a few KB of code\n"
-                    "  RAM    {} of arrays on the stack, and no heap\n",
-                    printable(output_), size_text(static_cast<double>(report.flash_bytes)),
-                    size_text(static_cast<double>(report.ram_bytes))));
+    print_result("Wrote " + printable(output_) + ".\n");
+    for (const std::string& line : report.usage) print_result("  " + line + "\n");
+    if (report.usage.empty()) {
+      print_result(
+          fmt::format("  flash  {} of constants, and a few KB of code\n"
+                      "  RAM    {} of arrays on the stack, and no heap\n",
+                      size_text(static_cast<double>(report.flash_bytes)),
+                      size_text(static_cast<double>(report.ram_bytes))));
+    }
     if (int8_) print_result(int8_text(model, report, rows.rows()));
     print_notes(report.notes);
   }

@@ -38,8 +38,8 @@ int run(int argc, char** argv) {
   app.footer("Start with `moonlet train`, which learns the built-in Iris table.");
   app.require_subcommand(0, 1);
   const std::unique_ptr<Command> commands[] = {
-      train_command(),   predict_command(), eval_command(),
-      summary_command(), report_command(),  export_command(),
+      train_command(),  predict_command(), eval_command(),   summary_command(),
+      report_command(), export_command(),  import_command(),
   };
   for (const auto& command : commands) {
     CLI::App* own = app.add_subcommand(command->name(), command->purpose())->footer("");

@@ -96,6 +96,14 @@ if(NOT TARGET lbfgs::lbfgs)
   add_library(lbfgs::lbfgs ALIAS lbfgs)
 endif()
 
+find_path(MOONLET_PROTOZERO_DIR protozero/pbf_message.hpp)
+if(NOT MOONLET_PROTOZERO_DIR)
+  moonlet_download(protozero mapbox/protozero v1.7.1)
+  set(MOONLET_PROTOZERO_DIR ${protozero_SOURCE_DIR}/include)
+endif()
+add_library(moonlet_protozero INTERFACE)
+target_include_directories(moonlet_protozero SYSTEM INTERFACE ${MOONLET_PROTOZERO_DIR})
+
 list(APPEND MOONLET_LINKED_LIBRARIES ZLIB::ZLIB utf8proc::utf8proc lbfgs::lbfgs)
 
 add_library(moonlet_text INTERFACE)

@@ -6,7 +6,7 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/moonlet)
 install(TARGETS moonlet EXPORT moonlet-targets)
 # Headers that serve only the library's own sources stay behind.
 install(DIRECTORY src/moonlet TYPE INCLUDE FILES_MATCHING PATTERN *.hpp
-        REGEX "/(simd|portable|each_target.hpp|[a-z_]*-inl.hpp)$" EXCLUDE)
+        REGEX "/(simd|portable|c_api|each_target.hpp|[a-z_]*-inl.hpp)$" EXCLUDE)
 install(EXPORT moonlet-targets NAMESPACE moonlet:: DESTINATION ${package_dir})
 
 configure_file(cmake/moonlet-config.cmake.in moonlet-config.cmake @ONLY)

@@ -64,7 +64,7 @@ if(NOT MOONLET_CORE_ONLY)
     moonlet_threads moonlet_text FastFloat::fast_float date::date utf8proc::utf8proc
     ZLIB::ZLIB)
   moonlet_add_folder(model USES moonlet_train moonlet_table)
-  moonlet_add_folder(formats USES moonlet_model)
+  moonlet_add_folder(formats USES moonlet_model moonlet_protozero)
   moonlet_add_folder(report USES moonlet_model)
   moonlet_add_page(${PROJECT_SOURCE_DIR}/src/moonlet/report/page/report.html
                    ${PROJECT_BINARY_DIR}/pages/report_page.inc)

@@ -8,6 +8,7 @@ from ._convert import from_sklearn
 from ._mlp import MLPClassifier, MLPRegressor
 from ._native import __version__, simd_target
 from ._tabular import TabularClassifier, TabularRegressor, UnusualRowsWarning, load
+from ._torch import from_torch
 
 __all__ = [
     "MLPClassifier",
@@ -17,6 +18,7 @@ __all__ = [
     "UnusualRowsWarning",
     "__version__",
     "from_sklearn",
+    "from_torch",
     "load",
     "simd_target",
 ]

@@ -86,6 +86,14 @@ def fit_model(
     on_progress: Callable[[float, float, float], None],
     /,
 ) -> Model: ...
+def model_of_modules(
+    modules: list[tuple[str, str, dict[str, float], dict[str, Any]]],
+    task: str | None,
+    columns: list[str],
+    targets: list[str],
+    classes: list[str],
+    /,
+) -> Model: ...
 def model_of_network(
     network: Network,
     columns: list[str],

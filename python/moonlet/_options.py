@@ -40,6 +40,7 @@ _OUR_OWN = {
 }
 _FLAG = re.compile(r"(?<![\w\"'-])--([a-z][a-z-]*[a-z])(?: ('[^']*'|\S+=\S*[^\s.,]))?")
 _OTHER_NAMES = {"valid": "X_val", "from": "start_from", "target": "y", "calibrate": "calibrate"}
+_OTHER_NAMES |= {"columns": "columns", "classes": "classes"}
 
 
 def with_options(*unsuitable: str) -> Callable[[_Class], _Class]:

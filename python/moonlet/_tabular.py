@@ -28,6 +28,7 @@ class UnusualRowsWarning(UserWarning):
 
 
 class ExportReport(TypedDict):
+    usage: list[str]
     flash_bytes: int
     ram_bytes: int
     float_scores: dict[str, float]
@@ -197,7 +198,9 @@ class BaseTabular(BaseEstimator):
         y: Any = None,
         name: str = "",
     ) -> ExportReport:
-        """Write the format that the extension names, as `moonlet export` does: ".h" is C.
+        """Write the format that the extension names, as `moonlet export` does.
+
+        ".h" is C, ".onnx" is ONNX, and ".safetensors" is a PyTorch state dict.
 
         `int8` needs typical rows in `calibrate`; with their targets in `y`, it also scores the
         integer model beside the float one. `name` starts the names in C.

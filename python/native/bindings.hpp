@@ -10,6 +10,7 @@ namespace nb = nanobind;
 
 void bind_network(nb::module_& module);
 void bind_model(nb::module_& module);
+void bind_import(nb::module_& module);
 void bind_model_fit(nb::module_& module);
 
 /// Says when work that runs without the GIL should take it back for a moment.

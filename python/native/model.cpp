@@ -127,6 +127,7 @@ nb::dict export_to(const Model& model, const nb::bytes& path, std::string name, 
     report = export_model(model, file, options);
   }
   nb::dict fields;
+  fields["usage"] = report.usage;
   fields["flash_bytes"] = report.flash_bytes;
   fields["ram_bytes"] = report.ram_bytes;
   fields["float_scores"] = metrics_dict(report.float_scores.metrics);

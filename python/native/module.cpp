@@ -17,5 +17,6 @@ NB_MODULE(_native, module) {
   import_numpy();
   bind_network(module);
   bind_model(module);
+  bind_import(module);
   bind_model_fit(module);
 }

@@ -1,5 +1,5 @@
 # The installed command, and an outside CMake project built against the installed library
-build release moonlet moonlet_cli
+build release moonlet moonlet_cli moonlet_c
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cmake --install build/release --prefix "$scratch/prefix" >/dev/null
@@ -8,6 +8,7 @@ cmake --build "$scratch/build"
 cd "$scratch"
 prefix/bin/moonlet train -o iris.moonlet
 build/outside iris.moonlet
+build/outside_c iris.moonlet
 
 if grep -rnE '#include [<"](hwy|fmt|nlohmann|CLI|date|fast_float|utf8proc|zlib|protozero|lbfgs)' prefix/include; then
   die "An installed header includes another library's."

@@ -7,6 +7,8 @@
 #include "moonlet/base/error.hpp"
 #include "moonlet/formats/c/header.hpp"
 #include "moonlet/formats/int8/quantize.hpp"
+#include "moonlet/formats/onnx/write.hpp"
+#include "moonlet/formats/torch/state_dict.hpp"
 #include "moonlet/model/atomic_file.hpp"
 #include "moonlet/model/evaluator.hpp"
 
@@ -68,8 +70,16 @@ Exported export_c(const Model& model, const std::string& name, const Table* cali
 
 Exported export_bytes(const Model& model, const std::string& path, const ExportOptions& options) {
   const std::filesystem::path place(path);
-  if (fold_text(place.extension().string()) != ".h") {
-    throw Error("cannot tell what to write to " + in_quotes(path) + ". End its name in .h for C.");
+  const std::string extension = fold_text(place.extension().string());
+  if (extension == ".onnx" || extension == ".safetensors") {
+    if (options.calibration || !options.name.empty()) {
+      throw Error("--int8 and --name are for C headers. Leave them out, or end the name in .h.");
+    }
+    return extension == ".onnx" ? onnx::write_model(model) : torch::write_state_dict(model);
+  }
+  if (extension != ".h") {
+    throw Error("cannot tell what to write to " + in_quotes(path) +
+                ". End its name in .h for C, or in .onnx or .safetensors.");
   }
   const std::string name = options.name.empty() ? place.stem().string() : options.name;
   return export_c(model, name, options.calibration);

@@ -17,6 +17,10 @@ struct ExportOptions {
 };
 
 struct ExportReport {
+  /// For ONNX and safetensors: what the network takes and gives, one line each, safe to print.
+  std::vector<std::string> usage = {};
+
+  // For C.
   std::size_t flash_bytes = 0;  ///< The constants that a prediction reads; code is extra.
   std::size_t ram_bytes = 0;    ///< The arrays that a prediction keeps on the stack.
 
@@ -29,8 +33,8 @@ struct ExportReport {
   std::vector<std::string> notes = {};  ///< One line each, safe to print.
 };
 
-/// Writes `model` in the format that the extension of `path` names: ".h" is a C header.
-/// Leaves the old file or the new one, whatever happens.
+/// Writes `model` in the format that the extension of `path` names: ".h" for a C header, ".onnx",
+/// or ".safetensors" for PyTorch. Leaves the old file or the new one, whatever happens.
 ExportReport export_model(const Model& model, const std::string& path,
                           const ExportOptions& options = {});
 

@@ -1,6 +1,8 @@
 // The model file: safetensors, with the columns, layers and labels as JSON in its metadata.
 // docs/model-format.md specifies it.
 
+#include "moonlet/model/model_file.hpp"
+
 #include <zlib.h>
 
 #include <cstdio>
@@ -204,26 +206,25 @@ void fields(auto& field, OptionValues::value_type& option) {
   field("value", option.second);
 }
 
-/// Adds the layer's tensors to `header` and `data`, and returns the rest of it.
-json write_layer(const Description& layer, const std::string& path, json& header,
-                 std::string& data) {
+/// Adds the layer's tensors to `file`, and returns the rest of it.
+json write_layer(const Description& layer, const std::string& path, SafetensorsWriter& file) {
   json object{{"kind", layer.kind}};
   for (const auto& [name, attribute] : layer.attributes) {
     object["attributes"][name] = std::visit([](const auto& v) { return json(v); }, attribute);
   }
   for (const auto& [name, values] : layer.tensors) {
-    const std::size_t start = data.size();
+    std::vector<float> packed;
     for (int row = 0; row < values.rows(); ++row) {
-      data.append(reinterpret_cast<const char*>(values.row(row)), values.cols() * sizeof(float));
+      packed.insert(packed.end(), values.row(row), values.row(row) + values.cols());
     }
-    header[path + name] = {{"dtype", "F32"},
-                           {"shape", {values.rows(), values.cols()}},
-                           {"data_offsets", {start, data.size()}}};
+    file.add(path + name,
+             {static_cast<std::uint64_t>(values.rows()), static_cast<std::uint64_t>(values.cols())},
+             packed);
     object["tensors"].push_back(name);
   }
   for (std::size_t i = 0; i < layer.children.size(); ++i) {
     object["children"].push_back(
-        write_layer(layer.children[i], path + std::to_string(i) + ".", header, data));
+        write_layer(layer.children[i], path + std::to_string(i) + ".", file));
   }
   return object;
 }
@@ -290,40 +291,50 @@ std::string to_text(const json& value) {
   return value.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
-Model read_model(const json& model, const Safetensors& file) {
+json write_ends(const Model& model) {
+  return {{"columns", Writer::write(model.encoder().columns())},
+          {"decoder", Writer::write(model.decoder())}};
+}
+
+Ends read_ends(const json& model) {
   std::vector<ColumnEncoding> columns;
   Decoder decoder;
-  TrainingRecord record;
   const Reader field(model);
   field("columns", columns);
   field("decoder", decoder);
-  if (model.contains("training")) field("training", record);
+  decoder.validate();
+  return {Encoder(std::move(columns)), std::move(decoder)};
+}
+
+Model read_model(const json& model, const Safetensors& file) {
+  Ends ends = read_ends(model);
+  TrainingRecord record;
+  if (model.contains("training")) Reader{model}("training", record);
   LayerReader layers(file);
-  return {Encoder(std::move(columns)), build_layer(layers.read(model.at("network"), "network.")),
-          std::move(decoder), std::move(record)};
+  return {std::move(ends.encoder), build_layer(layers.read(model.at("network"), "network.")),
+          std::move(ends.decoder), std::move(record)};
 }
 
 }  // namespace
 
+std::string ends_json(const Model& model) { return to_text(write_ends(model)); }
+
+Ends parse_ends(std::string_view text) try {
+  return read_ends(json::parse(text));
+} catch (const json::exception& error) {
+  throw Error("its metadata is damaged: " + printable(error.what()));
+}
+
 std::string Model::to_bytes() const {
-  json header;
-  std::string data;
-  const json model{{"columns", Writer::write(encoder().columns())},
-                   {"network", write_layer(network().describe(), "network.", header, data)},
-                   {"decoder", Writer::write(decoder())},
-                   {"training", Writer::write(record())}};
-  header["__metadata__"] = {{"checksum", kBlankChecksum},
-                            {"format", "moonlet"},
-                            {"format_version", std::to_string(kFormatVersion)},
-                            {"model", to_text(model)}};
-  std::string text = to_text(header);
-  text.append(-text.size() % kSafetensorsLengthBytes, ' ');
-  const std::uint64_t length = text.size();
-  if (length > kMostSafetensorsHeaderBytes) {
-    throw Error("the model's names and categories take more than the 100 MB that a file allows");
-  }
-  data.insert(0,
-              std::string(reinterpret_cast<const char*>(&length), kSafetensorsLengthBytes) + text);
+  SafetensorsWriter file;
+  json model = write_ends(*this);
+  model["network"] = write_layer(network().describe(), "network.", file);
+  model["training"] = Writer::write(record());
+  file.metadata = {{"checksum", std::string(kBlankChecksum)},
+                   {"format", "moonlet"},
+                   {"format_version", std::to_string(kFormatVersion)},
+                   {"model", to_text(model)}};
+  std::string data = std::move(file).finish();
   const std::size_t position = data.find(kChecksumKey) + kChecksumKey.size();
   return data.replace(position, kBlankChecksum.size(), checksum(data, position));
 }

@@ -148,4 +148,26 @@ Safetensors parse_safetensors(std::string_view bytes) {
   return file;
 }
 
+void SafetensorsWriter::add(std::string name, std::vector<std::uint64_t> shape,
+                            std::span<const float> values) {
+  const std::size_t start = data_.size();
+  data_.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+  entries_.push_back({std::move(name), std::move(shape), start, data_.size()});
+}
+
+std::string SafetensorsWriter::finish() && {
+  json header{{"__metadata__", metadata}};
+  for (const auto& [name, shape, start, end] : entries_) {
+    header[name] = {{"dtype", "F32"}, {"shape", shape}, {"data_offsets", {start, end}}};
+  }
+  std::string text = header.dump(-1, ' ', false, json::error_handler_t::replace);
+  text.append(-text.size() % kSafetensorsLengthBytes, ' ');
+  const std::uint64_t length = text.size();
+  if (length > kMostSafetensorsHeaderBytes) {
+    throw Error("the model's names and categories take more than the 100 MB that a file allows");
+  }
+  data_.insert(0, std::string(reinterpret_cast<const char*>(&length), sizeof length) + text);
+  return std::move(data_);
+}
+
 }  // namespace moonlet

@@ -40,4 +40,22 @@ bool starts_like_safetensors(std::string_view bytes);
 /// "it is cut short", for the caller to put after the file's name.
 Safetensors parse_safetensors(std::string_view bytes);
 
+/// Collects float32 tensors, which the file holds in the order of `add`.
+class SafetensorsWriter {
+ public:
+  std::map<std::string, std::string> metadata;
+
+  void add(std::string name, std::vector<std::uint64_t> shape, std::span<const float> values);
+  std::string finish() &&;
+
+ private:
+  struct Entry {
+    std::string name;
+    std::vector<std::uint64_t> shape;
+    std::size_t start, end;
+  };
+  std::vector<Entry> entries_;
+  std::string data_;
+};
+
 }  // namespace moonlet

@@ -271,10 +271,5 @@ MOONLET_EXPORT(compute);
 
 void compute(const Product& product) { MOONLET_DISPATCH(compute)(product); }
 
-ProductScratch& ProductScratch::mine() {
-  thread_local const Buffer memory(sizeof(ProductScratch) / sizeof(float));
-  return *reinterpret_cast<ProductScratch*>(memory.data());
-}
-
 }  // namespace moonlet::kernels
 #endif

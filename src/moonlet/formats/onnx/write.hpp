@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "moonlet/formats/export.hpp"
+#include "moonlet/formats/graph.hpp"
+#include "moonlet/formats/onnx/builder.hpp"
+
+namespace moonlet::onnx {
+
+/// The whole model, from raw columns to labels or values.
+Exported write_model(const Model& model);
+
+/// Declares the inputs, and returns the encoded rows. `report` learns how to give them.
+Name write_encoder(Builder& builder, const Encoder& encoder, ExportReport& report);
+Name write_network(Builder& builder, const Graph& graph, const Name& features);
+Name write_finite_exp(Builder& builder, const Name& x);
+/// x / sqrt(1 + (x × softness)²).
+Name write_soft_clip(Builder& builder, const Name& x, const Name& softness);
+
+}  // namespace moonlet::onnx

@@ -1,0 +1,79 @@
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+
+INPUTS = ["age", "value", "town", "street", "seen", "clock"]
+ACTIVATIONS = "relu leaky_relu sigmoid tanh gelu gelu_tanh silu elu softplus cos soft_clip"
+
+
+def session_of(command):
+    command("export", "m.moonlet", "-o", "m.onnx")
+    onnx.checker.check_model("m.onnx", full_check=True)
+    return onnxruntime.InferenceSession("m.onnx")
+
+
+def feed(session, frame):
+    inputs = {}
+    for wanted in session.get_inputs():
+        column = frame[wanted.name.rstrip("_")]
+        if wanted.type == "tensor(string)":
+            values = column.fillna("").to_numpy(object)
+        elif column.dtype.kind == "M":
+            values = (column - pd.Timestamp(0)).dt.total_seconds().to_numpy()
+        else:
+            values = column.to_numpy("d" if wanted.type == "tensor(double)" else "f")
+        inputs[wanted.name] = values.reshape(-1, 1)
+    return inputs
+
+
+@pytest.mark.parametrize(
+    ("targets", "options"),
+    [
+        (["churn"], "--preset plain --positive leaves --threshold 0.3"),
+        (["grade"], "--preset tuned --class-weight balanced"),
+        (["spend"], "--preset best --log-target"),
+        (["spend", "visits"], "--preset tuned"),
+        (["likes_a", "likes_b"], "--preset plain --task multilabel"),
+    ],
+)
+def test_raw_rows_of_any_table(command, agree, shop, targets, options):
+    shop[INPUTS + targets].to_csv("shop.csv", index=False)
+    named = [f"--target={target}" for target in targets]
+    command("train", "shop.csv", "-o", "m.moonlet", "--epochs", 8, *named, *options.split())
+    session = session_of(command)
+    rows = shop[INPUTS].copy()
+    rows.loc[:9, "town"], rows.loc[5:14, "street"] = "never seen", "never seen"
+    rows.loc[20:24, "street"], rows.loc[25:29, "town"] = "N/A", "NA"
+    rows.loc[30:39, ["value", "seen", "clock"]] = None
+    rows.loc[50:59, "street"], rows.loc[60:69, "street"] = "s1 ", "S2"
+    rows.loc[40, "value"] = 2.0**100
+    *labels, found = session.run(None, feed(session, rows))
+    ours = command.predict("m.moonlet", rows)
+    agree(found, command.probabilities("m.moonlet", rows) if labels else ours)
+    for label in labels:
+        assert label.reshape(ours.shape).tolist() == ours.to_numpy().tolist()
+    assert len(session.run(None, feed(session, rows[:1]))[-1]) == 1
+
+
+@pytest.mark.parametrize("activation", ACTIVATIONS.split())
+def test_numbers_are_one_input(command, agree, activation):
+    command("train", "-o", "m.moonlet", "--preset=plain", "--activation", activation, "--epochs=20")
+    session = session_of(command)
+    assert [(x.name, x.shape) for x in session.get_inputs()] == [("input", ["rows", 4])]
+    rows = np.random.RandomState(0).uniform(0, 8, (50, 4)).astype("f")
+    rows[0, 1] = np.nan
+    label, found = session.run(["label", "probabilities"], {"input": rows})
+    agree(found, command.probabilities("m.moonlet", rows))
+    facts = json.loads(session.get_modelmeta().custom_metadata_map["moonlet"])
+    assert label.tolist() == [facts["decoder"]["classes"][i] for i in found.argmax(1)]
+
+
+def test_int8_is_only_for_c(command, shop):
+    shop[["age", "visits"]].to_csv("shop.csv", index=False)
+    command("train", "shop.csv", "--preset=plain", "--epochs=1")
+    arguments = ["export", "shop.moonlet", "-o", "m.onnx", "--int8", "--calibrate", "shop.csv"]
+    assert "for C headers" in command.refusal(*arguments)
