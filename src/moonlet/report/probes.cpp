@@ -39,7 +39,7 @@ std::vector<double> values_to_try(const Model& model, int column, Sample sample)
   std::vector<double> values = without_repeats(all);
   if (model.encoder().columns()[column].is_category()) {
     std::ranges::stable_sort(values, std::greater(), [&](double value) {
-      return std::ranges::equal_range(all, value).size();
+      return std::ranges::upper_bound(all, value) - std::ranges::lower_bound(all, value);
     });
     values.resize(std::min(values.size(), kMostCategories));
     std::ranges::sort(values);
