@@ -73,7 +73,10 @@ void Layer::predict(const ConstMatrix& in, const Matrix& out, int threads) const
   const bool frugal = narrow > kLargeNarrowWeights;
   const size_t weights = parameters().size() + narrow;
   const bool heavy = weights > kCachedParameters;
-  const int tile_rows = std::min(in.rows(), MOONLET_PORTABLE ? 1 : frugal ? 72 : heavy ? 288 : 96);
+  const int tile_rows = frugal ? divide_up(in.rows(), divide_up(in.rows(), 72))
+                               : std::min(in.rows(), MOONLET_PORTABLE ? 1
+                                                     : heavy          ? 288
+                                                                      : 96);
   const size_t floats = workspace_floats({tile_rows}, in.cols());
 
   // Threads take runs of tiles where there are enough, and otherwise share each layer.

@@ -26,8 +26,9 @@ Matrix reshaped(float* memory, int rows, int cols) {
 /// Two buffers for steps to write in turn, each while the other is being read.
 class TakingTurns {
  public:
-  TakingTurns(Context& context, int rows, int widest)
-      : next_(context.scratch(rows, widest).data()), other_(context.scratch(rows, widest).data()) {}
+  TakingTurns(Context& context, int rows, int widest, int buffers = 2)
+      : next_(context.scratch(rows, widest).data()),
+        other_(context.scratch(buffers > 1 ? rows : 0, widest).data()) {}
 
   Matrix next(int rows, int cols) {
     std::swap(next_, other_);
@@ -154,6 +155,12 @@ struct Sequential::Layout {
   int kept_steps = 0;  ///< All but the last, unless its `backward` reads an output.
   int kept_cols = 0;
   int widest = 0;  ///< Of the buffers that steps write in turn.
+
+  /// One is enough to predict through two steps, which saves megabytes in a transformer's block.
+  /// The chain, which takes single rows, always wants two.
+  int buffers(const Pass& pass) const {
+    return MOONLET_PORTABLE || pass.training || pass.rows == 1 || steps > 2 ? 2 : 1;
+  }
 };
 
 Sequential::Layout Sequential::layout(const Pass& pass, int in_width) const {
@@ -178,7 +185,7 @@ size_t Sequential::workspace_floats(const Pass& pass, int in_width) const {
     const size_t floats = steps_[i].layer->workspace_floats(pass, width_after(i - 1, in_width));
     inner = pass.training ? inner + floats : std::max(inner, floats);
   }
-  return inner + 2 * Context::scratch_floats(pass.rows, sizes.widest) +
+  return inner + sizes.buffers(pass) * Context::scratch_floats(pass.rows, sizes.widest) +
          (pass.training ? Context::keep_floats(pass.rows, sizes.kept_cols) : 0);
 }
 
@@ -207,7 +214,7 @@ void Sequential::forward_for_prediction(const ConstMatrix& in, const Matrix& out
   const Layout sizes = layout(context.pass(), in.cols());
   if (sizes.steps == 0) return kernels::copy(in, out);
   const Context::Scope scope(context);
-  TakingTurns turns(context, in.rows(), sizes.widest);
+  TakingTurns turns(context, in.rows(), sizes.widest, sizes.buffers(context.pass()));
   ConstMatrix from = in;
   for (int i = 0; i < sizes.steps; ++i) {
     const Matrix to = i + 1 == sizes.steps ? out : turns.next(in.rows(), width_after(i, in.cols()));

@@ -82,9 +82,8 @@ void round_rows(const NarrowWeights& weights, const ConstMatrix& in, Range group
 
 /// One group of one strip.
 struct Block {
+  alignas(64) float scales[kStrip];  ///< For int8 alone.
   const Word* words;
-  const Word* scales;
-  int scale_half;
   int word_rows;
   int width;
   uintptr_t ahead;  ///< Later weights, which the tiles fetch between them. It may pass the end.
@@ -128,19 +127,17 @@ MOONLET_INLINE void add_tile(Block& block, int col, const Rounded<Method>* input
   } while (++k < block.word_rows);
   block.ahead = ahead;
 
+  Vec scales[kVectors];
   MOONLET_UNROLL for (int v = 0; v < kVectors; ++v) {
-    if constexpr (kInt8) {
-      const Words both = load_words(block.scales + col + v * kLanes);
-      const Vec scales = as_vec(both >> 16 * block.scale_half << 16);
-      MOONLET_UNROLL for (int r = 0; r < kRows; ++r) {
-        const Vec scaled = integers_to_floats(sums[r][v]) * scales;
-        AllLanes::store(mul_add(scaled, splat(inputs[r].scale), AllLanes::load(total(r, v))),
-                        total(r, v));
-      }
-    } else {
-      MOONLET_UNROLL for (int r = 0; r < kRows; ++r) {
-        AllLanes::store(as_vec(sums[r][v]), total(r, v));
-      }
+    scales[v] = kInt8 ? AllLanes::load(block.scales + col + v * kLanes) : splat(1);
+  }
+  MOONLET_UNROLL for (int r = 0; r < kRows; ++r) {
+    const Vec row_scale = splat(kInt8 ? inputs[r].scale : 1);
+    MOONLET_UNROLL for (int v = 0; v < kVectors; ++v) {
+      AllLanes::store(kInt8 ? mul_add(integers_to_floats(sums[r][v]), scales[v] * row_scale,
+                                      AllLanes::load(total(r, v)))
+                            : as_vec(sums[r][v]),
+                      total(r, v));
     }
   }
 }
@@ -169,18 +166,23 @@ void add_strip(const NarrowWeights& weights, int strip, const Rounded<Method>* i
   const int width = weights.width(strip);
   int tiles = 0;
   for (int row = 0; row < rows; row += next_tile_rows(rows - row)) ++tiles;
-  const int ahead_step =
-      divide_up<int>(sizeof(Word) * std::min(width, kTileVectors * kLanes), tiles);
+  Block block;
+  block.width = width;
+  block.ahead_step = divide_up<int>(sizeof(Word) * std::min(width, kTileVectors * kLanes), tiles);
+  const size_t lead =
+      kBytesAhead + (tiles > 1 ? Rounded<Method>::kWords * sizeof(Word) * width : 0);
   for (int group = 0; group < weights.groups(); ++group, inputs += all_rows) {
-    const Word* words = weights.words(strip, group);
-    Block block = {words,
-                   Rounded<Method>::kInt8 ? weights.scales(strip, group) : nullptr,
-                   group % 2,
-                   divide_up(weights.group_inputs(group).count, Rounded<Method>::kInWord),
-                   width,
-                   reinterpret_cast<uintptr_t>(words) + kBytesAhead +
-                       (tiles > 1 ? Rounded<Method>::kWords * sizeof(Word) * width : 0),
-                   ahead_step};
+    block.words = weights.words(strip, group);
+    block.word_rows = divide_up(weights.group_inputs(group).count, Rounded<Method>::kInWord);
+    block.ahead = reinterpret_cast<uintptr_t>(block.words) + lead;
+    if constexpr (Rounded<Method>::kInt8) {
+      const Word* scales = weights.scales(strip, group);
+      for (int col = 0; col < kStrip; col += kLanes) {
+        AllLanes::store(as_vec(widen_bfloat16(load_words(scales + col), group % 2)),
+                        block.scales + col);
+        if (group + 2 < weights.groups()) __builtin_prefetch(scales + kStrip + col);
+      }
+    }
     for (int row = 0, count = 0; row < rows; row += count) {
       count = next_tile_rows(rows - row);
       const auto add = count == kTileRows ? add_rows<Method, kTileRows>

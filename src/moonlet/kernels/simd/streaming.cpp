@@ -11,15 +11,19 @@ MOONLET_TARGET_BEGIN
 /// As many of b's rows as half the vector registers hold.
 constexpr int kStreams = kLanes == 16 || HWY_ARCH_ARM_A64 ? 16 : 8;
 
+/// One row waits only for memory, which four streams and the hardware's own prefetching suit best.
+constexpr int kOneRowStreams = 4;
+
 /// Adds the products of `kDepth` rows of b, from row `first` on.
-template <int kDepth>
+template <int kDepth, bool kOneRow = false>
 void add_streams(const Product& p, int first) {
   constexpr int kFloatsAhead = 256;
   const Matrix out = p.out;
+  const int rows = kOneRow ? 1 : out.rows();
   const size_t stride = p.b.stride();
   const float* b = p.b.row(first);
   float a[kMostStreamingRows][kDepth];
-  for (int r = 0; r < out.rows(); ++r) std::copy_n(p.a.row(r) + first, kDepth, a[r]);
+  for (int r = 0; r < rows; ++r) std::copy_n(p.a.row(r) + first, kDepth, a[r]);
   const bool more = first + 2 * kDepth <= p.b.rows() && out.cols() >= kFloatsAhead;
   for_each_vector(out.cols(), [&](int col, auto lanes) MOONLET_LAMBDA {
     const int beyond = col + kFloatsAhead - out.cols();
@@ -28,10 +32,10 @@ void add_streams(const Product& p, int first) {
                                     : b;
     Vec weights[kDepth];
     MOONLET_UNROLL for (int k = 0; k < kDepth; ++k) weights[k] = lanes.load(b + k * stride + col);
-    if (col % 16 == 0) {
+    if (!kOneRow && col % 16 == 0) {
       MOONLET_UNROLL for (int k = 0; k < kDepth; ++k) __builtin_prefetch(ahead + k * stride, 0, 2);
     }
-    for (int r = 0; r < out.rows(); ++r) {
+    for (int r = 0; r < rows; ++r) {
       Vec sum = lanes.load(out.row(r) + col);
       MOONLET_UNROLL for (int k = 0; k < kDepth; ++k) sum =
           mul_add(splat(a[r][k]), weights[k], sum);
@@ -46,6 +50,9 @@ void compute_streaming(const Product& p) {
                     : std::copy_n(p.start.row(r), p.out.cols(), p.out.row(r));
   }
   int k = 0;
+  for (; p.out.rows() == 1 && k + kOneRowStreams <= p.b.rows(); k += kOneRowStreams) {
+    add_streams<kOneRowStreams, true>(p, k);
+  }
   for (; k + kStreams <= p.b.rows(); k += kStreams) add_streams<kStreams>(p, k);
   for (; k < p.b.rows(); ++k) add_streams<1>(p, k);
 }
