@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .case import Array, Case
+from .case import Array, Case, forward
 
-LARGEST_ERROR = 1e-4  # of a prediction, relative to the largest output
+# Of a prediction, relative to the largest output.
+LARGEST_ERROR = {"float32": 1e-4, "bfloat16": 1e-2, "int8": 5e-2}
 LOSS_SPREAD = 0.1  # between two libraries, as a share of the loss's fall: their shuffles differ
 
 _ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
@@ -21,8 +22,7 @@ class Judge:
         self._workload = w = case.workload
         self._targets = case.targets()[: w.checked_rows]
         values = case.inputs(w.checked_rows).astype(np.float64)
-        for index, (weights, bias) in enumerate(case.layers()):
-            values = (_ACTIVATIONS[w.activation](values) if index else values) @ weights + bias
+        values = forward(w, _ACTIVATIONS[w.activation], case.layers(), values)
         self._expected = values
         self.initial_loss = self._loss(values)
 
@@ -35,7 +35,7 @@ class Judge:
 
     def agrees(self, score: float, peer_score: float | None) -> bool:
         if not self._workload.trains:
-            return score <= LARGEST_ERROR and (peer_score or 0) <= LARGEST_ERROR
+            return all(e <= LARGEST_ERROR[self._workload.weights] for e in (score, peer_score or 0))
         if peer_score is None:
             return score < self.initial_loss
         return abs(score - peer_score) <= LOSS_SPREAD * abs(self.initial_loss - peer_score)

@@ -1,8 +1,8 @@
 """A workload's rows and initial weights as files, so that every library starts from the same."""
 
 import gzip
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,14 @@ class Case:
         targets.tofile(self.folder / "targets")
         _glorot_parameters(w).tofile(self.folder / "parameters")
         fields = (w.rows, w.batch, w.activation, w.loss, LEARNING_RATE)
-        fields_and_dims = (*fields, w.checked_epochs, w.checked_rows, *w.dims)
+        fields_and_dims = (
+            *fields,
+            w.checked_epochs,
+            w.checked_rows,
+            w.weights,
+            int(w.gated),
+            *w.dims,
+        )
         (self.folder / "shape").write_text(" ".join(map(str, fields_and_dims)))
 
     def inputs(self, rows: int | None = None) -> Array:
@@ -50,13 +57,24 @@ class Case:
                     np.fromfile(file, np.float32, n_in * n_out).reshape(n_in, n_out),
                     np.fromfile(file, np.float32, n_out),
                 )
-                for n_in, n_out in pairwise(self.workload.dims)
+                for n_in, n_out in self.workload.shapes
             ]
 
     @property
     def outputs_path(self) -> Path:
         """Where a library leaves its raw outputs for the checked rows."""
         return self.folder / "outputs"
+
+
+def forward(w: Workload, activation: Callable[[Any], Any], layers: Any, x: Any) -> Any:
+    """The network, on NumPy's or JAX's arrays."""
+    if w.gated:
+        gate, up = (x @ weights + bias for weights, bias in layers[:2])
+        x = activation(gate) * up
+    else:
+        for weights, bias in layers[:-1]:
+            x = activation(x @ weights + bias)
+    return x @ layers[-1][0] + layers[-1][1]
 
 
 def _fashion_mnist() -> tuple[Array, Array]:
@@ -78,7 +96,7 @@ def _random_rows(w: Workload) -> tuple[Array, Array]:
 def _glorot_parameters(w: Workload) -> Array:
     rng = np.random.default_rng(1)
     parts = []
-    for n_in, n_out in pairwise(w.dims):
+    for n_in, n_out in w.shapes:
         weights = (rng.random(n_in * n_out, dtype=np.float32) - 0.5) * (24 / (n_in + n_out)) ** 0.5
         # Training starts from the usual zero bias. For inference, zeros would hide a dropped one.
         bias = np.zeros(n_out) if w.trains else rng.uniform(-0.1, 0.1, n_out)

@@ -36,6 +36,7 @@ class Machine:
     simd: str | None  # the target that moonlet is held to, if any
     flops: Rate
     levels: list[Level]
+    narrow_flops: dict[str, Rate]  # of the dot-product instructions, or `flops` without them
 
     def __or__(self, other: "Machine") -> "Machine":
         """The best of two measurements. A rate that noise had lowered would ease the targets."""
@@ -43,29 +44,31 @@ class Machine:
             replace(ours, bytes_per_second=ours.bytes_per_second | theirs.bytes_per_second)
             for ours, theirs in zip(self.levels, other.levels, strict=True)
         ]
-        return replace(self, flops=self.flops | other.flops, levels=levels)
+        narrow = {name: rate | other.narrow_flops[name] for name, rate in self.narrow_flops.items()}
+        return replace(self, flops=self.flops | other.flops, levels=levels, narrow_flops=narrow)
 
     def limit(self, workload: Workload) -> float:
         """Seconds for the arithmetic, or to read the weights once a step, whichever is more."""
         cores = 1 if workload.rows == 1 else self.cores
-        size = 4 * workload.parameters
+        size = workload.parameter_bytes
+        peak = self.narrow_flops.get(workload.weights, self.flops)
         bandwidth = next(
             level.bytes_per_second
             for level in self.levels
             if size <= (level.capacity or math.inf) * (1 if level.shared else cores)
         )
         if cores == 1:
-            return max(workload.flops / self.flops.one_core, size / bandwidth.one_core)
+            return max(workload.flops / peak.one_core, size / bandwidth.one_core)
         reading = workload.steps * size / bandwidth.all_cores
-        return max(workload.flops / self.flops.all_cores, reading)
+        return max(workload.flops / peak.all_cores, reading)
 
 
 def measure_machine(simd: str | None) -> Machine:
     probe = compile_for_this_cpu("machine.cpp", WITHOUT_AVX512 if simd == "AVX2" else [])
     cores = len(CORES)
 
-    def rate(threads: int, *size: int) -> float:
-        return float(subprocess.check_output([probe, *map(str, (threads, *size))]))
+    def rate(threads: int, *what: int | str) -> float:
+        return float(subprocess.check_output([probe, *map(str, (threads, *what))]))
 
     def bandwidth(size: int, shared: bool) -> Rate:
         return Rate(rate(1, size), rate(cores, size // cores if shared else size))
@@ -77,7 +80,8 @@ def measure_machine(simd: str | None) -> Machine:
             size = int((cache / "size").read_text().strip().removesuffix("K")) * 1024
             levels.append(Level(f"L{number}", size, number > 2, bandwidth(size // 2, number > 2)))
     levels.append(Level("memory", None, True, bandwidth(512 * 2**20, shared=True)))
-    return Machine(_cpu_name(), cores, simd, Rate(rate(1), rate(cores)), levels)
+    narrow = {name: Rate(rate(1, name), rate(cores, name)) for name in ("bfloat16", "int8")}
+    return Machine(_cpu_name(), cores, simd, Rate(rate(1), rate(cores)), levels, narrow)
 
 
 def _cpu_name() -> str:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from .peers import CHUNK_ROWS
 from .trial import Timing, Trial, environment, thread_counts
-from .workloads import Workload
+from .workloads import Weights, Workload
 
 
 @dataclass
@@ -16,15 +16,19 @@ class PythonPeer:
     name: str
     training: tuple[str, ...]
     inference: tuple[str, ...]
+    weights: tuple[Weights, ...] = ("float32",)
     has_gelu: bool = True
 
     def configurations(self, workload: Workload) -> list[tuple[str, int]]:
-        if workload.activation == "gelu" and not self.has_gelu:
+        if workload.weights not in self.weights or (
+            workload.activation == "gelu" and not self.has_gelu
+        ):
             return []
         return [
             (variant, threads)
             for variant in (self.training if workload.trains else self.inference)
             if variant != "chunked" or workload.rows > CHUNK_ROWS
+            if variant != "compiled" or workload.weights != "int8"
             if variant != "fused-loop" or workload.flops / workload.steps < 2e7  # for small steps
             for threads in thread_counts()
         ]
@@ -47,7 +51,12 @@ class PythonPeer:
         return subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment())
 
 
-ONNX_RUNTIME = PythonPeer("onnxruntime", (), ("chunked", "default"))
-JAX = PythonPeer("jax", ("scan", "fused-loop"), ("chunked", "jit"))
-TORCH = PythonPeer("torch", ("eager", "compiled"), ("chunked", "eager", "compiled"))
+ONNX_RUNTIME = PythonPeer("onnxruntime", (), ("chunked", "default"), ("float32", "int8"))
+JAX = PythonPeer("jax", ("scan", "fused-loop"), ("chunked", "jit"), ("float32", "bfloat16"))
+TORCH = PythonPeer(
+    "torch",
+    ("eager", "compiled"),
+    ("chunked", "eager", "compiled"),
+    ("float32", "bfloat16", "int8"),
+)
 SKLEARN = PythonPeer("sklearn", ("default",), ("chunked", "default"), has_gelu=False)

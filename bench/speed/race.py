@@ -75,6 +75,8 @@ class Result:
         w = self.workload
         targets = 1 if w.trains and w.loss == "cross_entropy" else w.dims[-1]
         floats = w.rows * (w.dims[0] + targets) + w.parameters
+        if w.name.startswith("I5"):  # a tenth of the weights, in place of the 20 MB
+            return 4 * (floats - w.parameters) + w.parameter_bytes * 11 // 10
         if w.trains:
             floats += 3 * w.parameters + w.batch * sum(w.dims)
         return 4 * floats + 20 * 10**6

@@ -8,6 +8,8 @@ from typing import Literal, get_args
 
 Activation = Literal["relu", "tanh", "gelu"]  # gelu is the tanh approximation
 Loss = Literal["cross_entropy", "mse"]
+Weights = Literal["float32", "bfloat16", "int8"]
+WEIGHT_BYTES = {"float32": 4, "bfloat16": 2, "int8": 1}
 LEARNING_RATE = 1e-3
 
 
@@ -24,6 +26,14 @@ class Workload:
     dataset: Literal["random", "fashion-mnist"] = "random"
     drawn: bool = False  # a random shape, which no peer may know when it is compiled
     exported: bool = False  # moonlet runs as exported C, whose sizes are fixed as the peers' are
+    weights: Weights = "float32"  # for inference; a narrower type also rounds each layer's inputs
+    gated: bool = False  # for inference: down(activation(gate(x)) * up(x))
+
+    @property
+    def shapes(self) -> list[tuple[int, int]]:
+        """Of each matrix of weights. A gate comes first."""
+        pairs = list(pairwise(self.dims))
+        return [pairs[0], *pairs] if self.gated else pairs
 
     @property
     def trains(self) -> bool:
@@ -35,12 +45,16 @@ class Workload:
 
     @property
     def parameters(self) -> int:
-        return sum((a + 1) * b for a, b in pairwise(self.dims))
+        return sum((a + 1) * b for a, b in self.shapes)
+
+    @property
+    def parameter_bytes(self) -> int:
+        return self.parameters * WEIGHT_BYTES[self.weights]
 
     @property
     def flops(self) -> int:
         """Of the matrix products in an epoch or a call. The input needs no gradient."""
-        products = [a * b for a, b in pairwise(self.dims)]
+        products = [a * b for a, b in self.shapes]
         return 2 * self.rows * (3 * sum(products) - products[0] if self.trains else sum(products))
 
     @property
@@ -55,7 +69,9 @@ class Workload:
     def __str__(self) -> str:
         parts = ["-".join(map(str, self.dims))]
         if self.activation != "relu":
-            parts.append(self.activation)
+            parts.append(f"gated {self.activation}" if self.gated else self.activation)
+        if self.weights != "float32":
+            parts.append(self.weights)
         parts.append("one row" if self.rows == 1 else f"{self.rows:,} rows")
         if self.trains:
             parts.append(f"batch {self.batch:,}")
@@ -80,8 +96,21 @@ STANDARD = (
     Workload("I4-wide", (784, 128, 10), 100_000),
 )
 ON_REQUEST = (
-    Workload("I5-1", (4096, 16384, 4096), 1, activation="gelu"),
-    Workload("I5-128", (4096, 16384, 4096), 128, activation="gelu"),
+    *(
+        Workload(
+            f"I5-{rows}-{weights}".removesuffix("-float32"),
+            (4096, 16384, 4096),
+            rows,
+            activation="gelu",
+            weights=weights,
+        )
+        for weights in get_args(Weights)
+        for rows in (1, 8, 128)
+    ),
+    *(
+        Workload(f"I5-{rows}-gated", (4096, 11008, 4096), rows, activation="gelu", gated=True)
+        for rows in (1, 128)
+    ),
 )
 BY_NAME = {workload.name: workload for workload in STANDARD + ON_REQUEST}
 

@@ -37,6 +37,7 @@ struct Trial {
         hopeless(std::stod(arguments[5])) {
     std::ifstream shape(folder / "shape");
     shape >> rows >> batch >> activation >> loss >> learning_rate >> checked_epochs >> checked_rows;
+    shape >> weights >> gated;
     for (int width = 0; shape >> width;) dims.push_back(width);
   }
 
@@ -65,7 +66,8 @@ struct Trial {
   int threads;
   double seconds, hopeless;
   int rows = 0, batch = 0, checked_epochs = 0, checked_rows = 0;
-  std::string activation, loss;
+  std::string activation, loss, weights;
+  bool gated = false;
   float learning_rate = 0;
   std::vector<int> dims;
 };

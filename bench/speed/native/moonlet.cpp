@@ -41,10 +41,38 @@ void time_training(const bench::Trial& trial, MLP& model) {
   sampler.reply();
 }
 
+/// Reads the weights as from a checkpoint, so that narrow ones are never held as floats.
+void time_block(const bench::Trial& trial) {
+  FeedForward block(trial.dims[0], trial.dims[1],
+                    {.activation = ActType::GELU_TANH, .gated = trial.gated});
+  std::vector<Dense*> layers = {block.gate(), &block.up(), &block.down()};
+  std::erase(layers, nullptr);
+  std::ifstream file(trial.folder / "parameters", std::ios::binary);
+  file.exceptions(std::ios::failbit);
+  for (const bool biases : {false, true}) {
+    std::size_t start = 0;
+    const auto read = [&](std::size_t first, std::span<float> to) {
+      file.seekg(std::streamoff((start + first) * sizeof(float)));
+      file.read(reinterpret_cast<char*>(to.data()), std::streamsize(to.size_bytes()));
+    };
+    for (Dense* dense : layers) {
+      const std::size_t weights = std::size_t(dense->in_features()) * dense->out_features();
+      biases ? read(weights, std::span(dense->bias().data(), dense->out_features()))
+             : dense->load_weights({read}, weight_type_named(trial.weights));
+      start += weights + dense->out_features();
+    }
+  }
+  bench::time_inference(trial, [&](auto in, auto out) { block.predict(in, out); });
+}
+
 }  // namespace
 
 int main(int /*count*/, char** arguments) {
   const bench::Trial trial(arguments);
+  if (trial.gated || trial.weights != "float32") {
+    time_block(trial);
+    return 0;
+  }
   const ActType activation = trial.activation == "relu"   ? ActType::RELU
                              : trial.activation == "tanh" ? ActType::TANH
                                                           : ActType::GELU_TANH;

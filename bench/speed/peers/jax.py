@@ -1,4 +1,5 @@
 import os
+from functools import partial
 from typing import Any
 
 import jax
@@ -6,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from ..case import Array
+from ..case import Array, forward
 from ..trial import Trial
 from ..workloads import LEARNING_RATE
 from . import Job, chunks
@@ -21,18 +22,14 @@ def prepare(trial: Trial) -> Job:
     jax.config.update("jax_platforms", "cpu")
     jax.config.update("jax_cpu_enable_async_dispatch", False)
     activation = getattr(jax.nn, w.activation)
-    layers = jax.device_put(trial.case.layers())
-    x, y = jnp.asarray(trial.case.inputs()), jnp.asarray(trial.case.targets())
-
-    def forward(parameters: Any, values: Any) -> Any:
-        for weights, bias in parameters[:-1]:
-            values = activation(values @ weights + bias)
-        return values @ parameters[-1][0] + parameters[-1][1]
-
-    call = jax.jit(forward)
+    dtype = jnp.dtype(w.weights)
+    layers = jax.tree.map(lambda values: jnp.asarray(values, dtype), trial.case.layers())
+    x, y = jnp.asarray(trial.case.inputs(), dtype), jnp.asarray(trial.case.targets())
+    network = partial(forward, w, activation)
+    call = jax.jit(network)
 
     def outputs(rows: Array) -> Array:
-        return np.asarray(call(layers, rows))
+        return np.asarray(call(layers, jnp.asarray(rows, dtype)))
 
     if not w.trains:
         pieces = chunks(x, trial.variant)
@@ -43,7 +40,7 @@ def prepare(trial: Trial) -> Job:
     in_full_batches = w.rows - w.rows % w.batch
 
     def loss(parameters: Any, inputs: Any, targets: Any) -> Any:
-        predicted = forward(parameters, inputs)
+        predicted = network(parameters, inputs)
         if w.loss == "mse":
             return jnp.mean((predicted - targets) ** 2)
         return optax.softmax_cross_entropy(predicted, jax.nn.one_hot(targets, w.dims[-1])).mean()

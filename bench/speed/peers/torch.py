@@ -11,6 +11,15 @@ from ..workloads import LEARNING_RATE
 from . import Job, chunks
 
 
+class Gated(nn.Module):
+    def __init__(self, gate: nn.Module, up: nn.Module) -> None:
+        super().__init__()
+        self.gate, self.up = gate, up
+
+    def forward(self, x: Any) -> Any:
+        return self.gate(x).mul_(self.up(x))
+
+
 def prepare(trial: Trial) -> Job:
     w = trial.case.workload
     torch.manual_seed(0)
@@ -24,11 +33,16 @@ def prepare(trial: Trial) -> Job:
         linear.weight = nn.Parameter(torch.from_numpy(weights).T.contiguous())
         linear.bias = nn.Parameter(torch.from_numpy(bias))
         modules += [linear, activation[w.activation]]
-    model: Any = nn.Sequential(*modules[:-1])
-    x = torch.from_numpy(trial.case.inputs())
+    if w.gated:
+        modules[:4] = [Gated(nn.Sequential(*modules[:2]), modules[2])]
+    dtype = torch.bfloat16 if w.weights == "bfloat16" else torch.float32
+    model: Any = nn.Sequential(*modules[:-1]).to(dtype)
+    if w.weights == "int8":
+        model = torch.ao.quantization.quantize_dynamic(model, inplace=True)
+    x = torch.from_numpy(trial.case.inputs()).to(dtype)
 
     def outputs(rows: Array) -> Array:
-        return np.asarray(model(torch.from_numpy(rows)).detach())
+        return np.asarray(model(torch.from_numpy(rows).to(dtype)).detach().float())
 
     if not w.trains:
         pieces = chunks(x, trial.variant)
