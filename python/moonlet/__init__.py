@@ -2,15 +2,18 @@
 
 `MLPClassifier` and `MLPRegressor` stand in for scikit-learn's classes of those names.
 `TabularClassifier` and `TabularRegressor` learn from raw data frames, as `moonlet train` does.
+`FeedForward` is a transformer's MLP, which loads from Hugging Face checkpoints.
 """
 
 from ._convert import from_sklearn
+from ._feed_forward import FeedForward
 from ._mlp import MLPClassifier, MLPRegressor
 from ._native import __version__, simd_target
 from ._tabular import TabularClassifier, TabularRegressor, UnusualRowsWarning, load
 from ._torch import from_torch
 
 __all__ = [
+    "FeedForward",
     "MLPClassifier",
     "MLPRegressor",
     "TabularClassifier",
@@ -24,5 +27,5 @@ __all__ = [
 ]
 
 # Pickles then name the public module, and survive a change to the private ones.
-for _public in (MLPClassifier, MLPRegressor, TabularClassifier, TabularRegressor):
+for _public in (FeedForward, MLPClassifier, MLPRegressor, TabularClassifier, TabularRegressor):
     _public.__module__ = __name__

@@ -51,6 +51,56 @@ class Network:
         /,
     ) -> FitOutcome: ...
 
+class FeedForward:
+    @staticmethod
+    def make(
+        width: int,
+        hidden: int,
+        activation: str,
+        gated: bool,
+        bias: bool,
+        norm: str,
+        norm_after: bool,
+        epsilon: float,
+        residual: bool,
+        seed: int,
+        /,
+    ) -> FeedForward: ...
+    @staticmethod
+    def load(
+        path: bytes,
+        prefix: str,
+        activation: str | None,
+        weights: str,
+        norm: bool,
+        residual: bool,
+        epsilon: float | None,
+        /,
+    ) -> FeedForward: ...
+    def settings(self) -> dict[str, Any]: ...
+    def width(self) -> int: ...
+    def weight_type(self) -> str: ...
+    def parameter_count(self) -> int: ...
+    def parameter_bytes(self) -> int: ...
+    def parameters(self) -> NDArray[np.float32]: ...
+    def layout(self) -> list[tuple[str, int, int, int]]: ...  # Name, offset, rows and columns.
+    def converted(self, weights: str, /) -> FeedForward: ...
+    def predict(self, x: NDArray[np.float32], threads: int, /) -> NDArray[np.float32]: ...
+    def gradients(
+        self, x: NDArray[np.float32], grad_output: NDArray[np.float32], /
+    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]: ...
+    def fit(
+        self,
+        x: NDArray[np.float32],
+        y: NDArray[np.float32],
+        epochs: int,
+        batch_size: int,
+        learning_rate: float,
+        seed: int,
+        threads: int,
+        /,
+    ) -> list[float]: ...
+
 def all_finite(values: NDArray[np.float32], threads: int, /) -> bool: ...
 def holds_these(candidate: object, items: tuple[object, ...], /) -> bool: ...
 

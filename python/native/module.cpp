@@ -16,6 +16,7 @@ NB_MODULE(_native, module) {
   module.def("simd_target", simd_target);
   import_numpy();
   bind_network(module);
+  bind_feed_forward(module);
   bind_model(module);
   bind_import(module);
   bind_model_fit(module);

@@ -24,3 +24,6 @@ if [[ ! -d build/arm64-root ]]; then
   (unpack_libraries) || say "This system's package sources lack them, so CMake will fetch them."
 fi
 test_folder arm64 kernels
+# That CPU lacks the dot-product instructions.
+qemu-aarch64 -cpu max -L /usr/aarch64-linux-gnu build/arm64/tests/kernels_tests \
+  --gtest_brief=1 --gtest_filter='Narrow.*'

@@ -79,7 +79,8 @@ TEST(NarrowWeights, ReplaceTheFloatsAndGiveNearlyTheSameAnswers) {
 
       network->convert_weights(WeightType::FLOAT32);
       EXPECT_EQ(network->parameters().size(), count);
-      EXPECT_LT(relative_error(outputs_of(*build_layer(network->describe()), 100), before), allowed);
+      EXPECT_LT(relative_error(outputs_of(*build_layer(network->describe()), 100), before),
+                allowed);
     }
   }
 }
