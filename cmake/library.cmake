@@ -83,3 +83,9 @@ foreach(library IN LISTS MOONLET_LINKED_LIBRARIES)
     target_sources(moonlet PRIVATE $<TARGET_OBJECTS:${fetched}>)
   endif()
 endforeach()
+
+if(APPLE AND NOT MOONLET_CORE_ONLY)
+  # Elsewhere iconv is part of the C library.
+  target_link_libraries(moonlet_table PUBLIC iconv)
+  target_link_libraries(moonlet PRIVATE iconv)
+endif()

@@ -124,8 +124,22 @@ def is_frame(value: object) -> bool:
     return _is_from("pandas", "DataFrame", value) or _is_from("polars", "DataFrame", value)
 
 
+def _positional_name(position: int) -> str:
+    return f"column{position + 1}"
+
+
 def positional_names(count: int) -> list[str]:
-    return [f"column{number + 1}" for number in range(count)]
+    return list(map(_positional_name, range(count)))
+
+
+def _checked_array(X: Any, min_rows: int) -> Any:
+    if isinstance(X, np.ma.MaskedArray):
+        X = np.where(X.mask, np.nan if X.dtype.kind in "iuf" else np.array(None), X.data)
+    # A list that mixes numbers and text keeps both.
+    array = np.asarray(X, None if hasattr(X, "__array__") else object)
+    if array.ndim == 0:
+        raise ValueError(f"X must be a pandas or Polars DataFrame, or an array, not {type(X)}.")
+    return check_array(array, dtype=None, ensure_all_finite=False, ensure_min_samples=min_rows)
 
 
 class Frame:
@@ -134,19 +148,13 @@ class Frame:
     def __init__(self, X: Any, min_rows: int = 1) -> None:
         if scipy.sparse.issparse(X):
             raise ValueError("Sparse input is for MLPClassifier and MLPRegressor, not for tables.")
-        if not is_frame(X):
-            # A list that mixes numbers and text keeps both.
-            dtype = None if hasattr(X, "__array__") else object
-            X = check_array(
-                np.asarray(X, dtype),
-                dtype=None,
-                ensure_all_finite=False,
-                ensure_min_samples=min_rows,
-            )
-        self.data = X
-        labels = list(X.columns) if is_frame(X) else []
-        self.has_names = any(isinstance(label, str) for label in labels)
-        self.names = list(map(str, labels)) if self.has_names else positional_names(X.shape[1])
+        self.data = X = X if is_frame(X) else _checked_array(X, min_rows)
+        by_position = list(range(X.shape[1]))
+        labels = list(X.columns) if is_frame(X) else by_position
+        self.has_names = labels != by_position
+        self.names = list(map(str, labels))
+        if set(labels) == set(by_position):  # pandas' labels for a file with no header.
+            self.names = [_positional_name(int(label)) for label in labels]
         self.rows: int = X.shape[0]
 
     def column(self, position: int) -> Column:

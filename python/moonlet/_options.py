@@ -39,8 +39,8 @@ _OUR_OWN = {
     "verbose": ("auto", 'Show progress and notes; "auto" does in a terminal or a notebook'),
 }
 _FLAG = re.compile(r"(?<![\w\"'-])--([a-z][a-z-]*[a-z])(?: ('[^']*'|\S+=\S*[^\s.,]))?")
-_OTHER_NAMES = {"valid": "X_val", "from": "start_from", "target": "y", "calibrate": "calibrate"}
-_OTHER_NAMES |= {"columns": "columns", "classes": "classes"}
+_OTHER_NAMES = {"valid": "X_val", "from": "start_from", "target": "y"}
+_OTHER_NAMES |= {name: name for name in ("task", "calibrate", "columns", "classes")}
 
 
 def with_options(*unsuitable: str) -> Callable[[_Class], _Class]:
@@ -124,6 +124,7 @@ def in_python_terms(message: str) -> str:
             return match.group()
         return f"`{names[flag]}`" if value is None else f"`{names[flag]}={value.strip(chr(39))!r}`"
 
+    message = re.sub(r", (--type .*) or --skip-bad-rows", r", or \1", message)
     return _FLAG.sub(reword, re.sub(",? or (pass )?--skip-bad-rows", "", message))
 
 

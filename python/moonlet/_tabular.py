@@ -178,6 +178,12 @@ class BaseTabular(BaseEstimator):
             found = json.loads(self.model_.evaluate_json(scored, None, rows, threads_of(self)))
         return {item["column"]: item["increase"] for item in found["importance"]}
 
+    def report(self, X: Any, y: Any = None, path: Path = "report.html") -> None:
+        """Write the page of `moonlet report` for these rows. Without `y`, X holds the targets."""
+        with reworded_errors():
+            rows = self._scored_rows(X, y)
+            self.model_.report(_destination(path), rows, threads_of(self))
+
     def summary(self) -> str:
         """What `moonlet summary` prints: the columns, the layers and the held-out scores."""
         check_is_fitted(self, "model_")
@@ -187,7 +193,7 @@ class BaseTabular(BaseEstimator):
         """Write the model's file, for `moonlet.load` and the command."""
         check_is_fitted(self, "model_")
         with reworded_errors():
-            self.model_.save(os.fsencode(path))
+            self.model_.save(_destination(path))
 
     def export(
         self,
@@ -214,12 +220,17 @@ class BaseTabular(BaseEstimator):
                 rows = (
                     Rows(self._frame(calibrate)) if y is None else self._scored_rows(calibrate, y)
                 )
-            return self.model_.export(os.fsencode(path), name, rows)
+            return self.model_.export(_destination(path), name, rows)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def _destination(path: Path) -> bytes:
+    os.stat(os.path.dirname(path) or ".")  # For FileNotFoundError and its kin.
+    return os.fsencode(path)
 
 
 def _renamed(targets: Named, names: list[str]) -> Named:

@@ -10,8 +10,10 @@
 #include <cstring>
 
 #include "moonlet/formats/export.hpp"
+#include "moonlet/model/atomic_file.hpp"
 #include "moonlet/model/evaluator.hpp"
 #include "moonlet/model/summary.hpp"
+#include "moonlet/report/report.hpp"
 #include "python/native/arrays.hpp"
 #include "python/native/frames.hpp"
 
@@ -137,6 +139,16 @@ nb::dict export_to(const Model& model, const nb::bytes& path, std::string name, 
   return fields;
 }
 
+void write_report(const Model& model, const nb::bytes& path, nb::handle rows, int threads) {
+  const Table table = input_table(model, rows);
+  AtomicFile file(text_of(path));
+  const nb::gil_scoped_release release;
+  ReportOptions options;
+  options.evaluation.threads = threads;
+  file.write(report_html(model, table, options));
+  file.commit();
+}
+
 nb::list schema_list(const std::vector<ColumnSchema>& columns) {
   nb::list list;
   for (const ColumnSchema& column : columns) {
@@ -171,6 +183,7 @@ void bind_model(nb::module_& module) {
            [](Model& model, const nb::bytes& bytes) {
              new (&model) Model(Model::from_bytes({bytes.c_str(), bytes.size()}));
            })
+      .def("report", write_report)
       .def("targets", [](const Model& model) { return schema_list(model.decoder().targets); })
       .def("summary_json", [](const Model& model) { return summary_json(model); })
       .def("summary_text", [](const Model& model) { return summary_text(model); })

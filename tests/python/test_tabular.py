@@ -256,6 +256,20 @@ def test_export_writes_the_commands_header(customers, classifier, command, tmp_p
     )
 
 
+def test_report_is_a_page_in_which_text_stays_text(customers, classifier, tmp_path):
+    classifier.report(customers, path=tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert "leaves" in page
+    assert page.count("</script>") == len(re.findall("<script[ >]", page))
+
+
+def test_numbered_columns_are_found_by_number_and_a_mask_makes_gaps(numbers):
+    frame = pd.DataFrame(numbers[0])
+    model = TabularRegressor(preset="plain").fit(frame.mask(frame > 2), numbers[1]["value"])
+    expected = model.predict(frame.mask(frame > 2).iloc[:, ::-1])
+    assert_array_equal(model.predict(np.ma.masked_greater(numbers[0], 2)), expected)
+
+
 def test_progress_and_notes_are_shown_only_when_asked_for(customers, capsys, monkeypatch):
     monkeypatch.setattr("moonlet._progress._SECONDS_BETWEEN_DRAWS", 0)
     TabularClassifier(preset="plain").fit(inputs(customers), customers.churn)
