@@ -71,11 +71,22 @@ void blend(std::span<const float> values, float weight, std::span<float> average
 Total sum_of_scaled_squares(std::span<const float> values, float factor) {
   Total total = 0;
   for_each_run(values.size(), [&](size_t first, int count) MOONLET_LAMBDA {
+    const auto add_square = [&](Vec& to, Vec value) MOONLET_LAMBDA {
+      const Vec x = value * splat(factor);
+      to = mul_add(x, x, to);
+    };
+    const float* from = &values[first];
     Vec sum = splat(0);
-    for_each_vector(count, [&](int c, auto lanes) MOONLET_LAMBDA {
-      const Vec x = lanes.load(&values[first] + c) * splat(factor);
-      sum = mul_add(x, x, sum);
-    });
+    if constexpr (kLanes > 1) {  // Four sums, so that no addition waits for the one before.
+      Vec sums[] = {sum, sum, sum, sum};
+      for (; count >= 4 * kLanes; count -= 4 * kLanes) {
+        MOONLET_UNROLL
+        for (int i = 0; i < 4; ++i, from += kLanes) add_square(sums[i], AllLanes::load(from));
+      }
+      sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    }
+    for_each_vector(
+        count, [&](int c, auto lanes) MOONLET_LAMBDA { add_square(sum, lanes.load(from + c)); });
     total += first_lane(sum_of_lanes(sum));
   });
   return total;
