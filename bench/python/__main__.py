@@ -1,6 +1,7 @@
 """Times the Python package beside the C++ library, ONNX Runtime and scikit-learn."""
 
 import argparse
+import functools
 import math
 import time
 import warnings
@@ -14,11 +15,12 @@ import scipy.sparse
 from sklearn import neural_network
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 import moonlet
 
 from ..speed.case import Case
-from ..speed.machine import measure_machine
+from ..speed.machine import Machine, measure_machine
 from ..speed.native_libraries import MOONLET
 from ..speed.peers import Job, onnxruntime
 from ..speed.race import written
@@ -31,6 +33,11 @@ EPOCHS = 10
 TRAINING = ("T3", "T4", "T5")
 PREDICTION = ("I1", "I2", "I3", "I4-small", "I4-wide")
 OTHERS = ("lbfgs", "sparse")
+
+
+@functools.cache
+def this_machine() -> Machine:
+    return measure_machine(None)
 
 
 def seconds_of(work: Callable[[], object]) -> float:
@@ -83,7 +90,7 @@ def race_prediction(case: Case, rounds: int) -> None:
             del peer  # Its threads would go on spinning.
     target = theirs
     if w.rows > 1:
-        target = min(theirs, max(theirs / 2, measure_machine(None).limit(w) / 0.8))
+        target = min(theirs, max(theirs / 2, this_machine().limit(w) / 0.8))
     show(w.name, ours, "ONNX Runtime", theirs, target)
 
 
@@ -93,7 +100,10 @@ def race_sklearn(name: str, rows: list[Any], speed_up: float, rounds: int, **opt
         library.MLPClassifier(random_state=0, **options) for library in (moonlet, neural_network)
     )
     our_time = min(seconds_of(lambda: ours.fit(*rows[:2])) for _ in range(rounds))
-    their_time = seconds_of(lambda: theirs.fit(*rows[:2]))
+    their_time = math.inf
+    for count in thread_counts():
+        with threadpool_limits(count):
+            their_time = min(their_time, seconds_of(lambda: theirs.fit(*rows[:2])))
     remark = "; ".join(
         f"{label} {model.n_iter_} iterations, accuracy {model.score(*rows[2:]):.3f}"
         for label, model in (("ours", ours), ("theirs", theirs))
