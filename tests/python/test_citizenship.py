@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_methods_subset_invariance, parametrize_with_checks
 
 from moonlet import MLPClassifier, MLPRegressor, TabularClassifier, TabularRegressor
 
@@ -26,9 +26,15 @@ QUICK = [
 ENDLESS = {"max_iter": 10**9, "n_iter_no_change": np.inf}
 
 
-@parametrize_with_checks([MLPClassifier(), MLPRegressor(), TabularClassifier(), TabularRegressor()])
+@parametrize_with_checks([MLPClassifier(), MLPRegressor(), *QUICK[2:]])
 def test_estimator_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("estimator", [TabularClassifier(), TabularRegressor()], ids=str)
+def test_the_default_preset_gives_a_row_the_same_answer_in_any_batch(estimator):
+    """All the checks are slow with it, and this one depends on the kinds of layer."""
+    check_methods_subset_invariance(type(estimator).__name__, estimator)
 
 
 @pytest.mark.parametrize("estimator", QUICK, ids=lambda estimator: type(estimator).__name__)

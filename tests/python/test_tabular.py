@@ -275,5 +275,5 @@ def test_progress_and_notes_are_shown_only_when_asked_for(customers, capsys, mon
     TabularClassifier(preset="plain").fit(inputs(customers), customers.churn)
     assert capsys.readouterr() == ("", "")
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
-    TabularClassifier(hidden=(300, 300)).fit(inputs(customers), customers.churn)
+    TabularClassifier(preset="plain", hidden=(300, 300)).fit(inputs(customers), customers.churn)
     assert re.search(r"\r\[[#.]+\] +\d+%.*\rLeft out 'customer_id'", capsys.readouterr().err)
