@@ -1,5 +1,6 @@
 #include "moonlet/nn/dropout.hpp"
 
+#include <cmath>
 #include <cstdio>
 
 #include "moonlet/base/error.hpp"
@@ -29,7 +30,7 @@ void Dropout::backward(const ConstMatrix& /*in*/, const ConstMatrix& /*out*/,
 }
 
 void Dropout::print_detail(std::span<char> text) const {
-  std::snprintf(text.data(), text.size(), "%d%%", static_cast<int>(rate_ * 100 + 0.5f));
+  std::snprintf(text.data(), text.size(), "%d%%", static_cast<int>(std::lround(rate_ * 100)));
 }
 
 #if !MOONLET_PORTABLE

@@ -99,7 +99,8 @@ struct Recipe {
 };
 
 inline constexpr const char* kPresetHelp =
-    "tuned (the default): an ensemble that trains in seconds; best: ten times the work; plain: one "
+    "tuned (the default): an ensemble that trains in seconds; best: eight times the work; plain: "
+    "one "
     "network of dense layers";
 
 /// The preset of this name, or the default one. Throws with the list of names.

@@ -20,6 +20,8 @@ constexpr double kScoutsShare = 0.45;
 /// The shares add up to more than 1, since most tables need less than theirs.
 constexpr double kFinalistsShare = 0.7;
 
+/// Below this, scouting would leave too little for any network to learn well.
+constexpr double kHurriedEffort = 0.4;
 constexpr double kBestEffort = 8;
 /// A regression that leaves less than this share of the variance may have no noise at all.
 constexpr double kNearlyExact = 0.02;
@@ -42,10 +44,10 @@ class Planner {
         effort_(effort),
         work_(effort * usual_work(problem)),
         rows_(static_cast<double>(problem.folds.front().train.size())),
-        is_hurried_(effort < 0.2),
         is_thorough_(effort >= kBestEffort / 2) {}
 
   EnsemblePlan plan() const {
+    if (effort_ < kHurriedEffort) return {.styles = {only_style()}, .members = members()};
     return {.styles = scouts(),
             .members = members(),
             .most_blended = is_thorough_ ? 5 : 3,
@@ -59,7 +61,7 @@ class Planner {
   int finalists() const { return is_thorough_ ? 2 : 1; }
 
   int members() const {
-    if (is_hurried_) return 2;
+    if (effort_ < kHurriedEffort) return 2;
     const auto rows = static_cast<double>(problem_.learnable.size());
     const auto folds = static_cast<int>(problem_.folds.size());
     if (rows < kManyRows && folds > 1) return folds;
@@ -67,9 +69,16 @@ class Planner {
     return is_thorough_ ? 2 * usual : usual;
   }
 
+  Style only_style() const {
+    // The second style is held back less, which suits a larger table.
+    Style style = scout_styles(problem_, rows_)[rows_ < 5000 ? 0 : 1];
+    finish(style, work_, std::max(30.0, 1000.0 * style.batch / rows_));
+    return style;
+  }
+
   std::vector<Style> scouts() const {
     std::vector<Style> styles = scout_styles(problem_, rows_);
-    if (!is_thorough_) styles.resize(is_hurried_ ? 1 : 3);
+    if (!is_thorough_) styles.resize(3);
     const double work = kScoutsShare * work_ / static_cast<double>(styles.size());
     for (Style& style : styles) {
       const double epoch = rows_ / style.batch;
@@ -117,7 +126,6 @@ class Planner {
   double effort_;
   double work_;
   double rows_;  ///< That each member learns from.
-  bool is_hurried_;
   bool is_thorough_;
 };
 
