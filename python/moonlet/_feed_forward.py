@@ -137,11 +137,7 @@ class FeedForward:
                 f"The last axis must have {width} values; the shape is {values.shape}."
             )
         floats = values.astype(np.float32, casting="same_kind", copy=False)
-<<<<<<< HEAD
         return np.require(floats, requirements=["C", "A"]).reshape(-1, width)
-=======
-        return np.require(floats, requirements=("C", "A")).reshape(-1, width)
->>>>>>> de01dd0 (Give NumPy's requirements as its types describe them)
 
     def _paired_rows(self, x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
         if np.shape(x) != np.shape(y):
