@@ -17,7 +17,7 @@ constexpr int kOneRowStreams = 4;
 /// Adds the products of `kDepth` rows of b, from row `first` on.
 template <int kDepth, bool kOneRow = false>
 void add_streams(const Product& p, int first) {
-  constexpr int kFloatsAhead = 256;
+  constexpr int kFloatsAhead = 128;
   const Matrix out = p.out;
   const int rows = kOneRow ? 1 : out.rows();
   const size_t stride = p.b.stride();
@@ -33,7 +33,7 @@ void add_streams(const Product& p, int first) {
     Vec weights[kDepth];
     MOONLET_UNROLL for (int k = 0; k < kDepth; ++k) weights[k] = lanes.load(b + k * stride + col);
     if (!kOneRow && col % 16 == 0) {
-      MOONLET_UNROLL for (int k = 0; k < kDepth; ++k) __builtin_prefetch(ahead + k * stride, 0, 2);
+      MOONLET_UNROLL for (int k = 0; k < kDepth; ++k) __builtin_prefetch(ahead + k * stride);
     }
     for (int r = 0; r < rows; ++r) {
       Vec sum = lanes.load(out.row(r) + col);
