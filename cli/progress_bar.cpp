@@ -6,6 +6,7 @@
 
 #include "cli/output.hpp"
 #include "moonlet/model/number_text.hpp"
+#include "moonlet/table/text.hpp"
 
 namespace moonlet::cli {
 namespace {
@@ -26,6 +27,10 @@ ProgressBar::ProgressBar() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 ProgressBar::~ProgressBar() {
   if (drawn_) print_progress(kClearLine);
+}
+
+void ProgressBar::interrupt(const std::string& line) {
+  print_progress((isatty(STDERR_FILENO) != 0 ? kClearLine : "") + printable(line) + "\n");
 }
 
 void ProgressBar::show(const Progress& progress) {

@@ -14,6 +14,8 @@ class ProgressBar {
   ~ProgressBar();
 
   void show(const Progress& progress);
+  /// Prints a line in the bar's place. Any thread may call this.
+  static void interrupt(const std::string& line);
 
  private:
   bool on_terminal_;

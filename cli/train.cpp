@@ -1,4 +1,5 @@
 #include <chrono>
+#include <csignal>
 #include <filesystem>
 #include <utility>
 
@@ -6,8 +7,10 @@
 #include "cli/output.hpp"
 #include "cli/progress_bar.hpp"
 #include "moonlet/kernels/target.hpp"
+#include "moonlet/model/checkpoint_folder.hpp"
 #include "moonlet/model/iris.hpp"
 #include "moonlet/model/number_text.hpp"
+#include "moonlet/model/splits.hpp"
 #include "moonlet/model/summary.hpp"
 
 namespace moonlet::cli {
@@ -29,6 +32,15 @@ class Train final : public Command {
         text_option("--valid", "DATA", "Rows to score on, in place of held-out ones", valid_),
         text_option("--valid-labels", "FILE", "Their targets, for .npy or IDX", valid_labels_),
         text_option("--from", "MODEL", "Go on training this model", from_path_),
+        flag("--resume", "Go on with a run that was stopped", resume_),
+        flag("--restart", "Discard the checkpoint of a run that was stopped", restart_),
+        {"--checkpoint-every", "SECONDS", "The time between checkpoints (default: 10)",
+         [this](const std::string& text) {
+           checkpoint_every_ = parse_plain_number(text).value_or(-1);
+           if (checkpoint_every_ >= 0) return;
+           throw Error("--checkpoint-every: expected 0 or more seconds, but got " +
+                       in_quotes(text));
+         }},
         json_flag(json_)};
     list.front().required = false;
     list.front().help += "; without it, the built-in Iris table";
@@ -40,13 +52,15 @@ class Train final : public Command {
   void run() override {
     const auto start = std::chrono::steady_clock::now();
     check_usage();
+    std::signal(SIGPIPE, SIG_IGN);  // A log that closes must not cost the model.
     data_.options.threads = options_.threads;
     if (output_.empty()) output_ = default_output();
     std::vector<std::string> inputs = data_.paths;
     inputs.insert(inputs.end(), {data_.labels, valid_, valid_labels_, from_path_});
     OutputFile file(output_, inputs);
+    open_checkpoint();
 
-    if (!from_path_.empty()) from_ = Model::load(from_path_);
+    if (!from_path_.empty()) load_earlier_model();
     LoadedExamples loaded = read_training_rows();
     const auto elapsed = [&] {
       return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
@@ -54,6 +68,7 @@ class Train final : public Command {
     const Model model = fit(std::move(loaded), elapsed());
     file.write(model.to_bytes());
     file.commit();
+    if (checkpoint_) checkpoint_->remove();
 
     const double seconds = elapsed();
     print_progress("Trained in " + rounded_text(seconds, 2) + " s on " + simd_target() +
@@ -71,10 +86,37 @@ class Train final : public Command {
 
  private:
   void check_usage() const {
+    if (resume_ && restart_) throw UsageError("give --resume or --restart, not both");
     if (!valid_.empty() && options_.split) throw UsageError("give --valid or --split, not both");
     if (valid_.empty() && !valid_labels_.empty()) throw UsageError("--valid-labels needs --valid");
     if (data_.paths.empty() && !data_.labels.empty()) throw UsageError("--labels needs DATA");
     if (output_ == "-") throw UsageError("a model goes to a file, not to standard output");
+  }
+
+  /// Beside the model, unless that goes to a device or a pipe.
+  void open_checkpoint() {
+    namespace fs = std::filesystem;
+    const bool exists = fs::exists(output_);
+    if (exists && !fs::is_regular_file(output_)) {
+      if (resume_) throw UsageError("--resume needs -o to name a file");
+      return;
+    }
+    const std::string model =
+        exists && fs::is_symlink(output_) ? fs::canonical(output_).string() : output_;
+    CheckpointOptions options{.every = checkpoint_every_, .on_note = ProgressBar::interrupt};
+    if (resume_) options.earlier = CheckpointOptions::RESUME;
+    if (restart_) options.earlier = CheckpointOptions::DISCARD;
+    checkpoint_.emplace(model + ".checkpoint", std::move(options));
+  }
+
+  void load_earlier_model() {
+    from_ = Model::load(from_path_);
+    if (options_.split || !valid_.empty()) return;
+    // `Model::fit` would keep it too, but the reader has to be asked for its column.
+    options_.split = split_of(from_->record());
+    if (!options_.split) return;
+    print_note("Rows are held out by " + in_quotes(options_.split->column) +
+               ", as for the earlier model. --split random overrides that.");
   }
 
   std::string default_output() const {
@@ -132,7 +174,13 @@ class Train final : public Command {
       bar.show(progress);
       return true;
     };
-    return Model::fit(std::move(loaded.examples), options_, context);
+    context.checkpoint = checkpoint_ ? &*checkpoint_ : nullptr;
+    try {
+      return Model::fit(std::move(loaded.examples), options_, context);
+    } catch (const Diverged&) {
+      if (checkpoint_) checkpoint_->remove();  // It could only diverge again.
+      throw;
+    }
   }
 
   DataFiles data_;
@@ -142,6 +190,10 @@ class Train final : public Command {
   std::string valid_labels_;
   std::string from_path_;
   std::optional<Model> from_;
+  std::optional<double> checkpoint_every_;
+  std::optional<CheckpointFolder> checkpoint_;
+  bool resume_ = false;
+  bool restart_ = false;
   bool json_ = false;
 };
 

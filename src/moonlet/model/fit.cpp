@@ -2,11 +2,13 @@
 
 #include <numeric>
 
+#include "moonlet/model/checkpoint_folder.hpp"
 #include "moonlet/model/give_away.hpp"
 #include "moonlet/model/held_out.hpp"
 #include "moonlet/model/memory_limit.hpp"
 #include "moonlet/model/model.hpp"
 #include "moonlet/model/number_text.hpp"
+#include "moonlet/model/problem_state.hpp"
 #include "moonlet/model/roles.hpp"
 #include "moonlet/model/splits.hpp"
 #include "moonlet/table/screening.hpp"
@@ -37,7 +39,8 @@ class Fitting {
         from_(context.from),
         monitor_(context.on_progress,
                  options.time_limit ? std::optional(*options.time_limit - context.seconds_spent)
-                                    : std::nullopt) {}
+                                    : std::nullopt,
+                 context.checkpoint) {}
 
   Model run() {
     check_examples(examples_);
@@ -99,7 +102,7 @@ class Fitting {
     note(in_quotes(split_.column) +
          " looks like an id that repeats, so whole groups are held out. --split random overrides "
          "that.");
-    if (!from_) leave_out(table_.index_of(split_.column), "it names the groups");
+    if (!from_) leave_out(table_.index_of(split_.column), kNamesTheGroups);
   }
 
   void read_targets() {
@@ -294,6 +297,12 @@ class Fitting {
         .repeat_folds = [this](int repeat) { return make_folds(repeat); },
         .learnable = learnable_};
 
+    if (context_.checkpoint) {
+      context_.checkpoint->begin(record_.options, [&](StateArchive& archive) {
+        show_problem(problem, decoder_, from_, archive);
+      });
+    }
+
     // It comes first, so that it counts against a time limit.
     FoldOutputs linear = linear_outputs(problem, options_);
     Trained trained = from_ ? continue_training(from_->network(), problem, options_, monitor_)
@@ -342,7 +351,12 @@ class Fitting {
 }  // namespace
 
 Model Model::fit(Examples examples, const FitOptions& options, const FitContext& context) {
-  return Fitting(std::move(examples), options, context).run();
+  FitOptions settled = options;
+  if (context.from && !options.split && !context.validation && !context.read_validation) {
+    const std::optional<SplitRule> split = split_of(context.from->record());
+    if (split && NameIndex(examples.table.names()).find(split->column) >= 0) settled.split = split;
+  }
+  return Fitting(std::move(examples), settled, context).run();
 }
 
 }  // namespace moonlet

@@ -46,6 +46,8 @@ struct FitContext {
   /// Time that counts against the time limit already, such as that for reading.
   double seconds_spent = 0;
   ProgressCallback on_progress = {};
+  /// Where a long run is saved as it goes, and resumed from.
+  CheckpointFolder* checkpoint = nullptr;
   /// Called once before training, with what was decided: a record that has no scores yet.
   std::function<void(const Encoder&, const Decoder&, const TrainingRecord&)> on_start = {};
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "moonlet/model/checkpoint_folder.hpp"
+
 namespace moonlet {
 namespace {
 
@@ -10,10 +12,15 @@ constexpr double kSecondsBetweenCalls = 0.05;
 
 }  // namespace
 
-Monitor::Monitor(ProgressCallback callback, std::optional<double> time_limit)
-    : callback_(std::move(callback)), time_limit_(time_limit) {}
+Monitor::Monitor(ProgressCallback callback, std::optional<double> time_limit,
+                 CheckpointFolder* checkpoint)
+    : callback_(std::move(callback)), time_limit_(time_limit), checkpoint_(checkpoint) {}
 
 double Monitor::seconds_used() const {
+  return seconds_here() + (checkpoint_ ? checkpoint_->seconds_restored() : 0);
+}
+
+double Monitor::seconds_here() const {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
 }
 
@@ -22,7 +29,7 @@ double Monitor::seconds_left() const { return time_limit_.value_or(HUGE_VAL) - s
 bool Monitor::report(double done, double loss) {
   if (callback_ && std::this_thread::get_id() == caller_) {
     const double now = seconds_used();
-    if (!first_report_) first_report_ = now;
+    if (!first_report_) first_report_ = seconds_here();
     if (now - last_call_ >= kSecondsBetweenCalls) {
       last_call_ = now;
       done = std::clamp(done, 0.0, 1.0);

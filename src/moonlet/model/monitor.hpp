@@ -10,6 +10,8 @@
 
 namespace moonlet {
 
+class CheckpointFolder;
+
 struct Progress {
   double done = 0;  ///< From 0 to 1.
   double loss = 0;
@@ -24,10 +26,11 @@ class Cancelled : public Error {
   Cancelled() : Error("training was cancelled") {}
 };
 
-/// A recipe's link to its caller: progress, cancelling and the time limit.
+/// A recipe's link to its caller: progress, cancelling, the time limit and the checkpoint.
 class Monitor {
  public:
-  Monitor(ProgressCallback callback, std::optional<double> time_limit);
+  Monitor(ProgressCallback callback, std::optional<double> time_limit,
+          CheckpointFolder* checkpoint);
 
   /// Any thread may call this, as often as it likes, with the share of the whole recipe that is
   /// done. Returns false once the time is up; throws `Cancelled` if the caller has asked for that.
@@ -36,11 +39,17 @@ class Monitor {
   bool has_time_limit() const { return time_limit_.has_value(); }
   /// Infinite without a limit.
   double seconds_left() const;
+  /// With the time that a resumed run's restored work had taken.
   double seconds_used() const;
+  /// Null if runs are not saved.
+  CheckpointFolder* checkpoint() const { return checkpoint_; }
 
  private:
+  double seconds_here() const;
+
   ProgressCallback callback_;
   std::optional<double> time_limit_;
+  CheckpointFolder* checkpoint_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::thread::id caller_ = std::this_thread::get_id();
   std::optional<double> first_report_;

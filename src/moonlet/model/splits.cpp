@@ -138,6 +138,17 @@ SplitRule detect_split(const Table& table, std::span<const std::size_t> inputs,
   return {};
 }
 
+std::optional<SplitRule> split_of(const TrainingRecord& record) {
+  FitOptions given;
+  for (const auto& [name, value] : record.options) {
+    if (name == "split" && value != "random") set_option(given, name, value);
+  }
+  for (const auto& [column, why] : record.left_out) {
+    if (why == kNamesTheGroups) return SplitRule{SplitRule::GROUP, column};
+  }
+  return given.split;
+}
+
 Splitter::Splitter(const SplitRule& rule, const Table& table, const Truth& truth, Task task)
     : kind_(rule.kind), keeps_lone_rows_(task == Task::CLASSIFY) {
   strata_ = task == Task::CLASSIFY

@@ -18,6 +18,12 @@ bool names_an_individual(std::string_view name);
 SplitRule detect_split(const Table& table, std::span<const std::size_t> inputs,
                        std::span<const std::size_t> ignored);
 
+/// Why a column that `detect_split` chose is left out. Models hold this text.
+inline constexpr const char* kNamesTheGroups = "it names the groups";
+
+/// A model's split by group, or by a time that its user named. Further training should keep it.
+std::optional<SplitRule> split_of(const TrainingRecord& record);
+
 /// Deals rows into folds. Random and group folds keep each class's share, or the target's spread.
 class Splitter {
  public:

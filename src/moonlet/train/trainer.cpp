@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "moonlet/base/error.hpp"
+#include "moonlet/base/rounding.hpp"
 #include "moonlet/kernels/arithmetic.hpp"
 #include "moonlet/kernels/float_mode.hpp"
 #include "moonlet/kernels/parallel.hpp"
@@ -79,8 +80,11 @@ class Trainer::Run {
   History fit() {
     History history;
     if (config_.record_history) history.epochs.reserve(std::min(config_.epochs, 100'000));
-    for (int epoch = 1; epoch <= config_.epochs && !stopped_; ++epoch) {
-      history.last = {epoch, train_epoch(epoch)};
+    Place place;
+    if (pause(RunPause::START, place, history) == RunPause::END) return history;
+    for (; place.epoch <= config_.epochs && !stopped_; place = {place.epoch + 1}) {
+      const int epoch = place.epoch;
+      history.last = {epoch, train_epoch(place, history)};
       judge(history);
       if (config_.record_history) history.epochs.push_back(history.last);
       if (config_.on_epoch && !config_.on_epoch(history.last)) stopped_ = true;
@@ -92,10 +96,46 @@ class Trainer::Run {
     const Buffer& chosen = best_weights_.size() > 0 ? best_weights_ : average_;
     if (steps_ > 0) std::copy_n(chosen.data(), chosen.size(), weights_.data());
     if (!kernels::all_finite(weights_)) fail_not_finite(data_, "training", history.last.epoch);
+    pause(RunPause::END, place, history);
     return history;
   }
 
  private:
+  struct Place {
+    int epoch = 1;
+    size_t rows_done = 0;
+    Total total_loss = 0;
+  };
+
+#if MOONLET_PORTABLE
+  static constexpr bool pauses() { return false; }
+  static RunPause::Moment pause(RunPause::Moment moment, Place&, History&) { return moment; }
+#else
+  bool pauses() const { return static_cast<bool>(config_.on_pause); }
+
+  /// Returns the moment that the run is at afterwards.
+  RunPause::Moment pause(RunPause::Moment moment, Place& place, History& history) {
+    if (!pauses()) return moment;
+    const auto list_state = [&](StateArchive& archive) {
+      uint64_t seed = config_.seed;  // Only to tell runs apart.
+      archive.values(moment, seed, history.last, history.best);
+      archive.list(history.epochs);
+      archive.bytes(std::as_writable_bytes(weights_));
+      if (moment == RunPause::END) return;
+      Optimizer& optimizer = *trainer_.optimizer_;
+      uint32_t optimizer_steps = optimizer.steps();
+      archive.values(place.epoch, place.rows_done, place.total_loss, optimizer_steps, steps_,
+                     unreported_work_, idle_epochs_);
+      if (optimizer_steps != optimizer.steps()) optimizer.set_steps(optimizer_steps);
+      archive.bytes(std::as_writable_bytes(optimizer.moments(*trainer_.network_)));
+      archive.bytes(std::as_writable_bytes(best_weights_.span()));
+      archive.bytes(std::as_writable_bytes(average_.span()));
+    };
+    config_.on_pause({moment, list_state});
+    return moment;
+  }
+#endif
+
   ThreadGovernor prepare_stepper() {
     const int threads = resolve_threads(config_.threads);
     trainer_.stepper_.prepare(
@@ -103,19 +143,21 @@ class Trainer::Run {
     return {threads, trainer_.stepper_.shards(), weights_.size() * (batch_rows_ + 8)};
   }
 
-  float train_epoch(int epoch) {
+  float train_epoch(Place& place, History& history) {
     const kernels::FlushDenormals flush;
     const size_t rows = data_.rows();
+    const int epoch = place.epoch;
+    size_t& done = place.rows_done;
+    Total& total = place.total_loss;
     // Keyed by the optimiser's steps, so that several short fits are the same as one long one.
-    const Shuffle order(
-        static_cast<uint32_t>(rows),
-        Random(config_.seed).stream(kShuffleStream).stream(trainer_.optimizer_->steps()));
+    const auto steps_done = static_cast<uint32_t>(divide_up<size_t>(done, batch_rows_));
+    const uint32_t first_step = trainer_.optimizer_->steps() - steps_done;
+    const Shuffle order(static_cast<uint32_t>(rows),
+                        Random(config_.seed).stream(kShuffleStream).stream(first_step));
     const auto progress_at = [&](size_t row) {
       return (static_cast<float>(epoch - 1) + static_cast<float>(row) / static_cast<float>(rows)) /
              static_cast<float>(config_.epochs);
     };
-    Total total = 0;
-    size_t done = 0;
     const auto mean_loss = [&] {
       return static_cast<float>(total / static_cast<Total>(done)) / mean_weight_;
     };
@@ -132,8 +174,9 @@ class Trainer::Run {
       total += loss;
       done += count;
       governor_.step_done(count);
-      if (config_.on_progress && progress_is_due(count)) {
-        stopped_ = !config_.on_progress(progress_at(done), mean_loss());
+      if ((config_.on_progress || pauses()) && progress_is_due(count)) {
+        stopped_ = config_.on_progress && !config_.on_progress(progress_at(done), mean_loss());
+        if (!stopped_) pause(RunPause::MIDWAY, place, history);
         governor_.restart_clock();
       }
     }

@@ -11,6 +11,7 @@
 #include "moonlet/nn/scoring.hpp"
 #include "moonlet/train/loss.hpp"
 #include "moonlet/train/optimizer.hpp"
+#include "moonlet/train/run_state.hpp"
 #include "moonlet/train/schedule.hpp"
 #include "moonlet/train/stepper.hpp"
 
@@ -60,6 +61,8 @@ class Trainer {
 #if !MOONLET_PORTABLE
     /// Called before each step, whose rule it may change. Returns a factor on the batch's loss.
     std::function<float(const Batch&, kernels::UpdateRule&)> before_step;
+    /// Called at the start, after each `on_progress` and at the end, to save or restore the run.
+    std::function<void(const RunPause&)> on_pause;
 #endif
   };
 

@@ -140,9 +140,11 @@ class EnsembleTrainer {
           .seconds = std::min(seconds_per_work * member_work,
                               (deadline - monitor_.seconds_used()) / kCheckpoints[team.checkpoint]),
           .rows_to_predict = on_all_rows ? 0 : rows_to_predict(),
-          .report = [&](double done, double loss) {
-            monitor_.report(done_ += done * member_work * done_per_work, loss);
-          }};
+          .report =
+              [&](double done, double loss) {
+                monitor_.report(done_ += done * member_work * done_per_work, loss);
+              },
+          .saved_in = monitor_.checkpoint()};
       team.members[member].emplace(team.style, problem_, run);
     });
     members_started_ += tasks;

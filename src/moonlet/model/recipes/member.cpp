@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "moonlet/kernels/arithmetic.hpp"
+#include "moonlet/model/checkpoint_folder.hpp"
 #include "moonlet/nn/activation_layer.hpp"
 #include "moonlet/nn/affine.hpp"
 #include "moonlet/nn/dense.hpp"
@@ -86,7 +87,8 @@ Member::Member(const Style& style, const Problem& problem, const MemberRun& run)
 
 void Member::train(const Style& style, const Problem& problem, const MemberRun& run) {
   using Clock = std::chrono::steady_clock;
-  const Clock::time_point start = Clock::now();
+  Clock::time_point start = Clock::now();
+  double seconds = run.seconds;
   const std::size_t batches = divide_up<std::size_t>(run.rows.size(), style.batch);
   const double steps = std::ceil(style.epochs * static_cast<double>(batches));
   double step = 0;
@@ -110,12 +112,12 @@ void Member::train(const Style& style, const Problem& problem, const MemberRun& 
   config.verbose = config.record_history = false;
   config.before_step = [&](const Batch& /*batch*/, kernels::UpdateRule& rule) {
     progress = std::max(progress, step++ / steps);
-    if (std::isfinite(run.seconds)) {
+    if (std::isfinite(seconds)) {
       const std::chrono::duration<double> used = Clock::now() - start;
       // Predicting a row takes a third of the time of learning from it.
       const double steps_after = run.rows_to_predict / 3 / config.batch_size;
       const double needed = used.count() * (1 + steps_after / (step + kFewestTimedSteps));
-      progress = std::min(std::max(progress, needed / std::max(run.seconds, 1e-3)), 1.0);
+      progress = std::min(std::max(progress, needed / std::max(seconds, 1e-3)), 1.0);
     }
     keep_checkpoints();
     const float factor =
@@ -130,6 +132,18 @@ void Member::train(const Style& style, const Problem& problem, const MemberRun& 
     return is_running();
   };
   config.on_epoch = [&](const EpochStats& stats) { return config.on_progress(0, stats.loss); };
+  if (run.saved_in) {
+    config.on_pause = run.saved_in->keep(style.name, [&](StateArchive& archive) {
+      Clock::duration used = Clock::now() - start;
+      archive.values(step, progress, latest_loss, seconds, used);
+      start = Clock::now() - used;
+      archive.size_of(checkpoints_);
+      for (Snapshot& snapshot : checkpoints_) {
+        archive.list(snapshot.parameters);
+        archive.values(snapshot.loss);
+      }
+    });
+  }
 
   LossOptions loss = problem.loss;
   if (problem.task == Task::CLASSIFY && loss.label_smoothing == 0) {

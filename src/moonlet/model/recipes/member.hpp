@@ -45,6 +45,7 @@ struct MemberRun {
   double rows_to_predict = 0;  ///< Afterwards, but within those seconds.
   /// Gets the share of the run done since its last call, and the loss.
   std::function<void(double done, double loss)> report;
+  CheckpointFolder* saved_in = nullptr;
 };
 
 class Member {
@@ -59,7 +60,7 @@ class Member {
   std::unique_ptr<Layer> finished(int checkpoint, float output_factor);
 
  private:
-  struct Checkpoint {
+  struct Snapshot {
     std::vector<float> parameters;
     double loss;
   };
@@ -67,7 +68,7 @@ class Member {
   void train(const Style& style, const Problem& problem, const MemberRun& run);
 
   std::unique_ptr<Layer> network_;
-  std::vector<Checkpoint> checkpoints_;
+  std::vector<Snapshot> checkpoints_;
 };
 
 /// About how many weights a member has, which is also its multiply-adds for one row.

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "moonlet/kernels/parallel.hpp"
+#include "moonlet/model/checkpoint_folder.hpp"
 #include "moonlet/train/trainer.hpp"
 
 namespace moonlet {
@@ -13,8 +14,8 @@ using Rows = std::span<const std::uint32_t>;
 constexpr std::size_t kMostRowsToCrossValidate = 5000;
 constexpr double kMostRowsHeldOut = 20'000;
 /// A cross-validation keeps its outputs at no more than this many epochs, and floats.
-constexpr double kMostCheckpoints = 100;
-constexpr double kMostCheckpointFloats = 2e7;
+constexpr double kMostSnapshots = 100;
+constexpr double kMostSnapshotFloats = 2e7;
 
 Optimizer make_optimizer(const SingleNetwork& setup, const FitOptions& options, double steps) {
   const auto rate_or = [&](float rate) {
@@ -64,6 +65,15 @@ class Runs {
   }
 
  private:
+  /// The settings for a run that a checkpoint keeps, with what its callbacks change.
+  Trainer::Config kept_config(const std::string& name, ListState list_own = {}) const {
+    Trainer::Config config = config_;
+    if (CheckpointFolder* checkpoint = monitor_.checkpoint()) {
+      config.on_pause = checkpoint->keep(name, std::move(list_own));
+    }
+    return config;
+  }
+
   History run(Layer& network, Rows rows, Rows held_out, Trainer::Config config) {
     float reported = 0;
     config.on_progress = [&](float progress, float loss) {
@@ -75,8 +85,11 @@ class Runs {
     const double steps = static_cast<double>(rows.size()) * config.epochs / config.batch_size;
     Optimizer optimizer = make_optimizer(setup_, options_, steps);
     const Dataset validation = held_out.empty() ? Dataset() : problem_.dataset(held_out);
-    return Trainer(&network, &optimizer, problem_.loss)
-        .fit(problem_.dataset(rows), config, held_out.empty() ? nullptr : &validation);
+    History history =
+        Trainer(&network, &optimizer, problem_.loss)
+            .fit(problem_.dataset(rows), config, held_out.empty() ? nullptr : &validation);
+    done_ += (1 - reported) / static_cast<double>(runs_);
+    return history;
   }
 
   /// Times a few steps, so that the learning rate's decay ends when the time does.
@@ -94,11 +107,14 @@ class Runs {
                                      static_cast<double>(some.size());
     const double affordable = 0.85 * monitor_.seconds_left() / seconds_per_epoch;
     config_.epochs = static_cast<int>(std::clamp<double>(affordable, 1, config_.epochs));
+    if (CheckpointFolder* checkpoint = monitor_.checkpoint()) {
+      config_.epochs = checkpoint->remember("epochs in the time", config_.epochs);
+    }
   }
 
   int hold_out(Trained& trained) {
     const Fold& fold = problem_.folds.front();
-    Trainer::Config config = config_;
+    Trainer::Config config = kept_config("held out");
     config.patience = std::max(10, config.epochs / 3);
     trained.network = setup_.make();
     const History history = run(*trained.network, fold.train, fold.held_out, config);
@@ -115,22 +131,28 @@ class Runs {
   int cross_validate(Trained& trained) {
     const std::size_t folds = problem_.folds.size();
     const double floats = 1.0 * problem_.inputs.rows() * problem_.outputs;
-    const double most = std::clamp(kMostCheckpointFloats / floats, 4.0, kMostCheckpoints);
+    const double most = std::clamp(kMostSnapshotFloats / floats, 4.0, kMostSnapshots);
     const auto every = static_cast<int>(std::ceil(config_.epochs / most));
-    struct Checkpoint {
+    struct Snapshot {
       EpochStats stats;
       std::vector<float> outputs;
     };
-    std::vector<std::vector<Checkpoint>> checkpoints(folds);
+    std::vector<std::vector<Snapshot>> snapshots(folds);
     parallel_for(static_cast<int>(folds), options_.threads, [&](int k) {
       const Fold& fold = problem_.folds[k];
       std::unique_ptr<Layer> network = setup_.make();
-      Trainer::Config config = config_;
+      Trainer::Config config = kept_config("fold " + std::to_string(k), [&](StateArchive& archive) {
+        archive.size_of(snapshots[k]);
+        for (Snapshot& snapshot : snapshots[k]) {
+          archive.values(snapshot.stats);
+          archive.list(snapshot.outputs);
+        }
+      });
       config.threads = 1;
       config.keep_best = false;
       config.on_epoch = [&](const EpochStats& stats) {
         if ((config_.epochs - stats.epoch) % every == 0) {
-          checkpoints[k].push_back({stats, problem_.predict(*network, fold.held_out, 1)});
+          snapshots[k].push_back({stats, problem_.predict(*network, fold.held_out, 1)});
         }
         return true;
       };
@@ -139,18 +161,17 @@ class Runs {
     });
 
     trained.held_out_outputs.resize(folds);
-    const std::size_t count =
-        std::ranges::min(checkpoints, {}, &std::vector<Checkpoint>::size).size();
-    if (count < checkpoints[0].size() || monitor_.seconds_left() <= 0) {
+    const std::size_t count = std::ranges::min(snapshots, {}, &std::vector<Snapshot>::size).size();
+    if (count < snapshots[0].size() || monitor_.seconds_left() <= 0) {
       // The time ran out, so the first fold's network is the model.
       runs_ = 1;
       trained.held_out_outputs[0] =
           problem_.predict(*trained.network, problem_.folds[0].held_out, 1);
-      return checkpoints[0].empty() ? 1 : checkpoints[0].back().stats.epoch;
+      return snapshots[0].empty() ? 1 : snapshots[0].back().stats.epoch;
     }
     for (std::size_t i = 0; i < count; ++i) {
-      CurvePoint point{static_cast<double>(checkpoints[0][i].stats.epoch), 0, 0};
-      for (const auto& of_fold : checkpoints) {
+      CurvePoint point{static_cast<double>(snapshots[0][i].stats.epoch), 0, 0};
+      for (const auto& of_fold : snapshots) {
         point.loss += of_fold[i].stats.loss / static_cast<double>(folds);
         point.held_out_loss += of_fold[i].stats.validation_loss / static_cast<double>(folds);
       }
@@ -158,7 +179,7 @@ class Runs {
     }
     const auto best = std::ranges::min_element(trained.curve, {}, &CurvePoint::held_out_loss);
     for (std::size_t k = 0; k < folds; ++k) {
-      trained.held_out_outputs[k] = std::move(checkpoints[k][best - trained.curve.begin()].outputs);
+      trained.held_out_outputs[k] = std::move(snapshots[k][best - trained.curve.begin()].outputs);
     }
     return static_cast<int>(best->epoch);
   }
@@ -166,8 +187,12 @@ class Runs {
   /// Repeats the run on every row. If the time ends first, the earlier network stays.
   void refit(int epochs, Trained& trained) {
     std::unique_ptr<Layer> network = setup_.make();
-    Trainer::Config config = config_;
     bool finished = false;
+    Trainer::Config config =
+        kept_config("to epoch " + std::to_string(epochs), [&](StateArchive& archive) {
+          archive.values(finished);
+          archive.list(trained.curve);
+        });
     config.on_epoch = [&](const EpochStats& stats) {
       if (!problem_.can_hold_out()) {
         trained.curve.push_back({static_cast<double>(stats.epoch), stats.loss});

@@ -1,0 +1,272 @@
+#include "moonlet/model/checkpoint_folder.hpp"
+
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+#include "moonlet/base/error.hpp"
+#include "moonlet/kernels/target.hpp"
+#include "moonlet/model/state_file.hpp"
+#include "moonlet/table/text.hpp"
+
+namespace moonlet {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr double kSecondsBetweenSaves = 10;
+constexpr double kShareOfTimeForSaving = 0.02;
+
+constexpr const char* kFactsFile = "facts.moonlet-state";
+constexpr const char* kStateExtension = ".moonlet-state";
+// The facts are these, the options under "--NAME", and what `remember` was given.
+constexpr const char* kRelease = "release";
+constexpr const char* kProcessor = "processor";
+constexpr const char* kData = "data";
+
+void list_facts(StateArchive& archive, std::map<std::string, std::string>& facts) {
+  OptionValues entries(facts.begin(), facts.end());
+  archive.size_of(entries);
+  for (auto& [name, value] : entries) {
+    archive.list(name);
+    archive.list(value);
+  }
+  facts = {entries.begin(), entries.end()};
+}
+
+std::string fact(const std::map<std::string, std::string>& facts, const std::string& name) {
+  const auto found = facts.find(name);
+  return found == facts.end() ? "" : found->second;
+}
+
+}  // namespace
+
+class CheckpointFolder::KeptRun {
+ public:
+  KeptRun(CheckpointFolder& owner, std::string name, ListState list_own)
+      : owner_(owner),
+        name_(std::move(name)),
+        list_own_(std::move(list_own)),
+        every_(owner.options_.every.value_or(kSecondsBetweenSaves)) {}
+
+  void operator()(const RunPause& pause) {
+    const ListState list = [&](StateArchive& archive) {
+      archive.values(has_ended_);
+      pause.list_state(archive);
+      if (list_own_) list_own_(archive);
+    };
+    if (pause.moment == RunPause::START) return start(pause, list);
+    if (has_ended_) return;
+    has_ended_ = pause.moment == RunPause::END;
+    // Runs that end within the first interval are not worth a file: they are simply run again.
+    if (owner_.seconds_used() < (has_ended_ ? 0 : last_save_) + every_) return;
+    const Clock::time_point start = Clock::now();
+    owner_.save(file_, list);
+    last_save_ = owner_.seconds_used();
+    if (owner_.options_.every) return;
+    const std::chrono::duration<double> cost = Clock::now() - start;
+    every_ = std::max(kSecondsBetweenSaves, cost.count() / kShareOfTimeForSaving);
+  }
+
+ private:
+  /// A run is known by its first state, so it can never be given another's.
+  void start(const RunPause& pause, const ListState& list) {
+    const std::string key = fingerprint([&](StateArchive& archive) {
+      archive.list(name_);
+      pause.list_state(archive);
+    });
+    file_ = owner_.folder_ / (key + kStateExtension);
+    owner_.restore(file_, list);
+    last_save_ = owner_.seconds_used();
+  }
+
+  CheckpointFolder& owner_;
+  std::string name_;
+  ListState list_own_;
+  fs::path file_;
+  double every_;
+  double last_save_ = 0;
+  bool has_ended_ = false;
+};
+
+CheckpointFolder::CheckpointFolder(fs::path folder, CheckpointOptions options)
+    : folder_(std::move(folder)),
+      shown_(printable(folder_.string())),
+      options_(std::move(options)) {
+  std::error_code absent;
+  if (!fs::exists(folder_ / kFactsFile, absent)) {
+    if (options_.earlier == CheckpointOptions::RESUME) {
+      note("There is no checkpoint in " + shown_ + ", so training starts from the beginning.");
+    }
+    return;
+  }
+  lock_folder();
+  if (options_.earlier == CheckpointOptions::REFUSE) {
+    throw Error(shown_ +
+                " holds an unfinished run. Pass --resume to go on with it, or --restart to discard "
+                "it.");
+  }
+  if (options_.earlier == CheckpointOptions::DISCARD) return;
+  Facts facts;
+  if (!read_state(folder_ / kFactsFile, [&](StateArchive& in) { list_facts(in, facts); })) {
+    throw Error(shown_ + ": this checkpoint is damaged. Pass --restart to discard it.");
+  }
+  earlier_facts_ = std::move(facts);
+}
+
+void CheckpointFolder::Lock::operator()(DIR* folder) const { closedir(folder); }
+
+void CheckpointFolder::begin(const OptionValues& options, ListState list_data) {
+  list_data_ = std::move(list_data);
+  facts_ = {{kRelease, MOONLET_VERSION}, {kProcessor, simd_target()}};
+  for (const auto& [name, value] : options) {
+    std::string& words = facts_["--" + name];
+    words += (words.empty() ? "--" : " --") + name + " " + value;
+  }
+  if (earlier_facts_) {
+    compare_facts();
+    remove_files(/*keep_states=*/true);
+    is_started_ = true;
+    note("Resuming from " + shown_ + ".");
+  } else if (lock_) {
+    remove();  // Only now, so that a mistake in the command or the data discards nothing.
+  }
+  start_ = Clock::now();
+}
+
+void CheckpointFolder::compare_facts() const {
+  const Facts& earlier = *earlier_facts_;
+  if (fact(earlier, kRelease) != MOONLET_VERSION) {
+    refuse("was made by moonlet " + printable(fact(earlier, kRelease)) + ". Use that release");
+  }
+  for (const Facts* facts : {&earlier, &facts_}) {
+    for (const auto& [name, value] : *facts) {
+      if (!name.starts_with("--") || fact(earlier, name) == fact(facts_, name)) continue;
+      const auto words = [&, &option = name](const Facts& of) {
+        return printable(of.contains(option) ? of.at(option) : "no " + option);
+      };
+      refuse("had " + words(earlier) + ", but this one has " + words(facts_) +
+             ". Give the same options");
+    }
+  }
+  if (fact(earlier, kData) != fingerprint(list_data_)) {
+    refuse("learnt from other data. Give the same files, read in the same way");
+  }
+  if (fact(earlier, kProcessor) != simd_target()) {
+    note("The checkpoint was made on " + printable(fact(earlier, kProcessor)) +
+         ", which rounds differently, so some networks may train again.");
+  }
+}
+
+std::function<void(const RunPause&)> CheckpointFolder::keep(std::string name, ListState list_own) {
+  return KeptRun(*this, std::move(name), std::move(list_own));
+}
+
+int CheckpointFolder::remember(const std::string& name, int value) {
+  const std::scoped_lock guard(mutex_);
+  if (earlier_facts_ && earlier_facts_->contains(name)) return std::stoi(earlier_facts_->at(name));
+  facts_[name] = std::to_string(value);
+  return value;
+}
+
+void CheckpointFolder::restore(const fs::path& file, const ListState& list) {
+  std::error_code absent;
+  if (!earlier_facts_ || !fs::exists(file, absent)) return;
+  double seconds = 0;
+  const bool is_sound = read_state(file, [&](StateArchive& archive) {
+    archive.values(seconds);
+    list(archive);
+  });
+  const std::scoped_lock guard(mutex_);
+  if (!is_sound) note(printable(file.string()) + " is damaged, so that network trains again.");
+  seconds_restored_ = seconds_restored_ + std::max(0.0, seconds - seconds_used());
+}
+
+void CheckpointFolder::save(const fs::path& file, const ListState& list) {
+  try {
+    start_folder();
+    double seconds = seconds_used();
+    write_state(file, [&](StateArchive& archive) {
+      archive.values(seconds);
+      list(archive);
+    });
+  } catch (const Error& error) {
+    const std::scoped_lock guard(mutex_);
+    if (std::exchange(has_failed_, true)) return;
+    note(std::string("A checkpoint was not saved, but training goes on: ") + error.what());
+  }
+}
+
+void CheckpointFolder::start_folder() {
+  const std::scoped_lock guard(mutex_);
+  if (is_started_) return;
+  if (!lock_) {
+    if (mkdir(folder_.c_str(), 0700) != 0 && errno != EEXIST) fail_with(errno);
+    lock_folder();
+    if (std::error_code absent; fs::exists(folder_ / kFactsFile, absent)) {
+      lock_.reset();
+      throw Error(shown_ + " belongs to another run.");
+    }
+    remove_files(/*keep_states=*/false);
+    facts_[kData] = fingerprint(list_data_);
+  }
+  write_state(folder_ / kFactsFile, [&](StateArchive& out) { list_facts(out, facts_); });
+  is_started_ = true;
+  note("Saving checkpoints in " + shown_ + ". If this run stops, repeat it with --resume.");
+}
+
+void CheckpointFolder::lock_folder() {
+  std::unique_ptr<DIR, Lock> folder(opendir(folder_.c_str()));
+  if (!folder) fail_with(errno);
+  // Any other failure means a file system without locks, which should still get checkpoints.
+  if (flock(dirfd(folder.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw Error(shown_ +
+                " is in use by a run that is still training. Stop it, or give another -o.");
+  }
+  lock_ = std::move(folder);
+}
+
+void CheckpointFolder::remove() {
+  if (!lock_) return;
+  std::error_code ignored;
+  // The facts go first: without them, what is left is no checkpoint.
+  fs::remove(folder_ / kFactsFile, ignored);
+  remove_files(/*keep_states=*/false);
+  rmdir(folder_.c_str());
+  lock_.reset();
+  is_started_ = false;
+}
+
+/// Only files of ours, among them any that a killed run left half written.
+void CheckpointFolder::remove_files(bool keep_states) const {
+  std::error_code ignored;
+  for (const fs::path& file : fs::directory_iterator(folder_, ignored)) {
+    const bool is_unfinished =
+        file.filename().string().starts_with(".moonlet-") && file.extension() == ".tmp";
+    if (is_unfinished || (!keep_states && file.extension() == kStateExtension)) {
+      fs::remove(file, ignored);
+    }
+  }
+}
+
+double CheckpointFolder::seconds_used() const {
+  return std::chrono::duration<double>(Clock::now() - start_).count() + seconds_restored_;
+}
+
+void CheckpointFolder::note(const std::string& line) const {
+  if (options_.on_note) options_.on_note(line);
+}
+
+void CheckpointFolder::refuse(const std::string& why) const {
+  throw Error("the run in " + shown_ + " " + why + ", or pass --restart to discard it.");
+}
+
+void CheckpointFolder::fail_with(int error) const {
+  throw Error(shown_ + ": cannot be used: " + std::generic_category().message(error));
+}
+
+}  // namespace moonlet

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "moonlet/model/model.hpp"
+#include "moonlet/model/recipes/recipe.hpp"
+#include "moonlet/train/run_state.hpp"
+
+namespace moonlet {
+
+/// Shows all that training takes from the data to an archive that overwrites nothing, so that a
+/// checkpoint can tell whether the data has changed. `from` may be null.
+void show_problem(const Problem& problem, const Decoder& decoder, const Model* from,
+                  StateArchive& archive);
+
+}  // namespace moonlet

@@ -1,0 +1,77 @@
+#include "moonlet/model/state_file.hpp"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "moonlet/base/error.hpp"
+#include "moonlet/model/atomic_file.hpp"
+#include "moonlet/model/mapped_file.hpp"
+#include "moonlet/table/text.hpp"
+
+namespace moonlet {
+namespace {
+
+using Visit = std::function<void(std::span<char>)>;
+
+void for_each_piece(const ListState& list, const Visit& visit) {
+  struct Archive final : StateArchive {
+    explicit Archive(const Visit& to) : take(to) {}
+    void bytes(std::span<std::byte> piece) override {
+      if (!piece.empty()) take({reinterpret_cast<char*>(piece.data()), piece.size()});
+    }
+    const Visit& take;
+  } archive(visit);
+  list(archive);
+}
+
+std::uint32_t extend_crc(std::uint32_t crc, std::string_view bytes) {
+  return crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+}
+
+}  // namespace
+
+void write_state(const std::filesystem::path& file, const ListState& list) {
+  AtomicFile out(file);
+  std::uint32_t crc = 0;
+  for_each_piece(list, [&](std::span<char> piece) {
+    const std::string_view bytes(piece.data(), piece.size());
+    crc = extend_crc(crc, bytes);
+    out.write(bytes);
+  });
+  out.write({reinterpret_cast<const char*>(&crc), sizeof crc});
+  out.commit();
+}
+
+bool read_state(const std::filesystem::path& file, const ListState& list) {
+  const MappedFile mapped(file);
+  std::string_view rest = mapped.bytes();
+  std::uint32_t crc = 0;
+  if (rest.size() <= sizeof crc) return false;
+  std::memcpy(&crc, &rest[rest.size() - sizeof crc], sizeof crc);
+  rest.remove_suffix(sizeof crc);
+  if (extend_crc(0, rest) != crc) return false;
+
+  const auto refuse = [&] {
+    throw Error(printable(file.string()) +
+                ": another build of moonlet wrote this. Pass --restart.");
+  };
+  for_each_piece(list, [&](std::span<char> piece) {
+    if (piece.size() > rest.size()) refuse();
+    rest.remove_prefix(rest.copy(piece.data(), piece.size()));
+  });
+  if (!rest.empty()) refuse();
+  return true;
+}
+
+std::string fingerprint(const ListState& list) {
+  std::uint64_t hash = 0;
+  for_each_piece(list, [&](std::span<char> piece) {
+    hash = hash * 0x9E3779B97F4A7C15 + std::hash<std::string_view>()({piece.data(), piece.size()});
+  });
+  return std::to_string(hash);
+}
+
+}  // namespace moonlet
