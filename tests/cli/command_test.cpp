@@ -33,6 +33,15 @@ TEST_F(Command, PredictsFromOtherSpellingsOfTheSameRows) {
   EXPECT_EQ(run("gzip <b.csv | moonlet predict kind.moonlet - --proba").out, clean.out);
 }
 
+TEST_F(Command, SpellingsThatLookAlikeAreOneCategory) {
+  const Result result =
+      run("sed '20,40s/o P/o\u00A0P/; 30,60s/ã/a\u0303/; 50,$s/large/large\u00A0/' rows.csv "
+          ">mixed.csv; "
+          "! cmp -s rows.csv mixed.csv && train rows.csv && train mixed.csv && cmp rows.moonlet "
+          "mixed.moonlet");
+  EXPECT_EQ(result.status, 0) << result.out << result.err;
+}
+
 TEST_F(Command, PredictKeepsColumnsAddsIntervalsAndCountsSurprises) {
   write("new.csv", "id,day,city,size,price\n007,2023-03-01,Paris,5000,1\n");
   const Result result =

@@ -51,6 +51,10 @@ TEST(Saving, EveryFormGivesTheCleanTable) {
       "a,b,c,\n1.5,x,12\n1234.5,y z,7\n-3,x,12\n",
       "a,b,c\n$1.50,x,12%\n\"$1,234.50\",y z,7 %\n($3.00),x,12%\n",
       "a;b;c\n1,50 €;x;12\n1\u00A0234,50 €;y z;7\n-3,00 €;x;12\n",
+      "a;b;c\nR$ 1,50;x;12\nR$ 1.234,50;y z;7\n-R$ 3,00;x;12\n",
+      "a;b;c\nCHF 1.50;x;12 kr\nCHF 1'234.50;y z;7 kr\nCHF-3.00;x;12 kr\n",
+      "a,b,c\n $ 1.50 ,x,12\n\" $ 1,234.50 \",y z,7\n $ (3.00),x,12\n",
+      "a\u00A0,b,c\n1.5\u00A0, \u3000x,12\n1234.5,\"y z\u00A0 \",\u00A07\n-3,x,12\n\u00A0,,\n",
       gzipped(clean),
       gzipped(clean.substr(0, 9)) + gzipped(clean.substr(9)),
   };
@@ -103,6 +107,9 @@ TEST(Numbers, GapsCodesAndExtremes) {
             R"(n:1e-50|""|""|""|""|""|""|""|)");
   EXPECT_EQ(column({"NA", "None", "?", "FR"}), R"(c:NA|None|""|FR|)");
   EXPECT_EQ(column({"02134", "90210", "NA"}), R"(c:02134|90210|""|)");
+  EXPECT_EQ(column({"Zone 1", "Zone 2"}), "c:Zone 1|Zone 2|");
+  EXPECT_EQ(column({"CAD12", "CAD13"}), "c:CAD12|CAD13|");
+  EXPECT_EQ(column({"voilà", "à"}), "c:voilà|à|");
   EXPECT_EQ(column({"12", "12.0"}, typed("x=category")), "c:12|12|");
   EXPECT_EQ(column({"-999.0", "-", "4"}, with(&ReadOptions::missing, Strings{"-999", "-"})),
             R"(n:""|""|4|)");

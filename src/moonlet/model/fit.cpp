@@ -11,6 +11,7 @@
 #include "moonlet/model/problem_state.hpp"
 #include "moonlet/model/roles.hpp"
 #include "moonlet/model/splits.hpp"
+#include "moonlet/table/lookalikes.hpp"
 #include "moonlet/table/screening.hpp"
 
 namespace moonlet {
@@ -46,6 +47,8 @@ class Fitting {
     check_examples(examples_);
     check_options(options_, context_);
     roles_ = assign_roles(examples_, options_, from_);
+    // Not the targets: a caller may know its classes by their positions.
+    for (const std::size_t i : roles_.inputs()) merge_lookalike_categories(table_.columns[i]);
     drop_rows_without_targets();
     choose_split();
     read_targets();

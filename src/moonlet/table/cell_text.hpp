@@ -14,14 +14,34 @@ constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char
 constexpr bool is_letter(char c) { return to_lower(c) >= 'a' && to_lower(c) <= 'z'; }
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
+constexpr bool is_ascii(std::string_view text) {
+  unsigned char bits = 0;
+  for (const char c : text) bits |= static_cast<unsigned char>(c);
+  return bits < 0x80;
+}
+
 constexpr bool equals_in_any_case(std::string_view text, std::string_view lower) {
   return std::equal(text.begin(), text.end(), lower.begin(), lower.end(),
                     [](char a, char b) { return to_lower(a) == b; });
 }
 
+/// No-break, narrow no-break and ideographic spaces, which look like a plain one.
+inline constexpr std::string_view kOtherSpaces[] = {"\u00A0", "\u202F", "\u3000"};
+
+/// Whether a byte may be part of a space: it is no printable ASCII.
+constexpr bool may_be_space(char c) { return static_cast<signed char>(c) <= ' '; }
+
 constexpr std::string_view trim(std::string_view text) {
-  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+  for (std::size_t size = 0; size != text.size();) {
+    while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
+    while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
+    if (text.empty() || !(may_be_space(text.front()) || may_be_space(text.back()))) break;
+    size = text.size();
+    for (const std::string_view space : kOtherSpaces) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
   return text;
 }
 

@@ -22,8 +22,35 @@ int consume_sign(std::string_view& text) {
   return consume(text, "+") ? 1 : 0;
 }
 
+/// Accountants write a loss in brackets.
+int consume_sign_or_brackets(std::string_view& text) {
+  if (text.size() <= 2 || text.front() != '(' || text.back() != ')') return consume_sign(text);
+  text = text.substr(1, text.size() - 2);
+  return -1;
+}
+
+/// Currencies that spreadsheets write with letters. Any other word could make a name of a number,
+/// as in "Zone 3".
+std::string_view consume_currency_word(std::string_view& text) {
+  static constexpr std::string_view kWords[] = {
+      "R$",  "US$", "A$",  "C$",  "HK$", "NT$", "NZ$", "S$",  "USD",  "EUR", "GBP", "CHF",
+      "JPY", "CNY", "CAD", "AUD", "INR", "BRL", "SEK", "NOK", "DKK",  "PLN", "CZK", "kr.",
+      "kr",  "zł",  "Kč",  "Ft",  "lei", "Fr.", "Rs.", "Rp",  "руб.", "円",  "元"};
+  for (const std::string_view word : kWords) {
+    if (!text.starts_with(word)) continue;
+    std::string_view rest = text.substr(word.size());
+    // CAD123 is a code.
+    if (!rest.empty() && is_digit(rest.front()) && word.back() != '$') break;
+    const std::string_view unit = text.substr(0, word.size());
+    text = rest;
+    return unit;
+  }
+  return {};
+}
+
 std::string_view consume_unit(std::string_view& text) {
   if (text.empty() || is_digit(text.front())) return {};
+  if (const std::string_view word = consume_currency_word(text); !word.empty()) return word;
   utf8proc_int32_t code = 0;
   const auto size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
                                      std::ssize(text), &code);
@@ -79,14 +106,8 @@ std::optional<double> read_magnitude(std::string_view text, char decimal, std::s
 
 NumberReadings read_number(std::string_view cell) {
   NumberReadings readings;
-  int sign = 0;
-  if (cell.size() > 2 && cell.front() == '(' && cell.back() == ')') {
-    cell = cell.substr(1, cell.size() - 2);
-    sign = -1;
-  } else {
-    sign = consume_sign(cell);
-  }
-  if (cell.empty() || is_letter(cell.front())) {
+  int sign = consume_sign_or_brackets(cell);
+  if (cell.empty() || (is_letter(cell.front()) && !is_digit(cell.back()) && cell.back() != ')')) {
     if (equals_in_any_case(cell, "inf") || equals_in_any_case(cell, "infinity")) {
       readings.with_point = readings.with_comma = std::numeric_limits<double>::infinity();
     }
@@ -94,7 +115,8 @@ NumberReadings read_number(std::string_view cell) {
   }
   readings.unit = consume_unit(cell);
   if (!readings.unit.empty()) consume_space(cell);
-  if (sign == 0) sign = consume_sign(cell);
+  if (sign == 0) sign = consume_sign_or_brackets(cell);
+  if (!cell.empty() && is_letter(cell.front())) return {};
   const auto read = [&](char decimal) {
     const std::optional<double> magnitude = read_magnitude(cell, decimal, readings.unit);
     return magnitude && sign < 0 ? std::optional(-*magnitude) : magnitude;

@@ -154,7 +154,7 @@ bool RecordSplitter::next() {
     }
     std::string_view& field = fields[count++];
     const char* start = at;
-    if (static_cast<unsigned char>(*start) <= '"') {
+    if (may_be_space(*start) || *start == '"') {
       cursor_ = cursor;
       at = read_padded_or_quoted(start, field);
       cursor = cursor_;
@@ -162,7 +162,7 @@ bool RecordSplitter::next() {
     } else {
       at = take_delimiter(cursor);
       field = {start, at};
-      if (at != start && static_cast<unsigned char>(at[-1]) <= ' ') field = trim(field);
+      if (at != start && may_be_space(at[-1])) field = trim(field);
     }
     if (static_cast<std::size_t>(at - start) > kMaxCellBytes && field.size() > kMaxCellBytes) {
       fault_ = Fault::LONG_CELL;

@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
-#include <memory>
 #include <numeric>
 #include <utility>
 
@@ -18,12 +16,6 @@ namespace moonlet {
 namespace {
 
 constexpr std::size_t kLongestQuote = 60;
-
-bool is_ascii(std::string_view text) {
-  unsigned char bits = 0;
-  for (const char c : text) bits |= static_cast<unsigned char>(c);
-  return bits < 0x80;
-}
 
 const utf8proc_uint8_t* bytes_of(std::string_view text) {
   return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
@@ -96,21 +88,6 @@ bool is_utf8(std::string_view text) {
     text.remove_prefix(character.size);
   }
   return true;
-}
-
-std::string fold_text(std::string_view text) {
-  std::string folded(text);
-  if (!is_ascii(text)) {
-    utf8proc_uint8_t* mapped = nullptr;
-    const auto size =
-        utf8proc_map(bytes_of(text), std::ssize(text), &mapped,
-                     static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_COMPAT |
-                                                    UTF8PROC_CASEFOLD | UTF8PROC_IGNORE));
-    const std::unique_ptr<void, decltype(&std::free)> owner(mapped, &std::free);
-    if (size >= 0) folded.assign(mapped, mapped + size);
-  }
-  std::transform(folded.begin(), folded.end(), folded.begin(), to_lower);
-  return std::string(without_zero_fraction(trim(folded)));
 }
 
 std::string printable(std::string_view text) {
