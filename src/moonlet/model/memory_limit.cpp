@@ -1,18 +1,16 @@
 #include "moonlet/model/memory_limit.hpp"
 
-#include <unistd.h>
-
 #include "moonlet/base/error.hpp"
 #include "moonlet/model/number_text.hpp"
+#include "moonlet/table/usable_memory.hpp"
 
 namespace moonlet {
 
 void require_memory(double bytes, const std::string& what, const std::string& remedy) {
-  const double installed =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  if (bytes <= installed) return;
+  const auto usable = static_cast<double>(usable_memory());
+  if (bytes <= usable) return;
   throw Error(what + " would take " + size_text(bytes) + ", but this machine has " +
-              size_text(installed) + ". " + remedy);
+              size_text(usable) + " for it. " + remedy);
 }
 
 std::string size_text(double bytes) {

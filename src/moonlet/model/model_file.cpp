@@ -391,6 +391,12 @@ Model Model::load(const std::string& path) {
   if (!file) throw unreadable();
   std::string bytes;
   // A large file that is no model is refused from its first bytes.
+  const auto may_be_a_model = [&] {
+    if (!starts_like_safetensors(bytes)) return false;
+    std::uint64_t header = 0;
+    bytes.copy(reinterpret_cast<char*>(&header), sizeof header);
+    return header <= kMostSafetensorsHeaderBytes;
+  };
   do {
     const std::size_t held = bytes.size();
     const std::size_t more = std::max<std::size_t>(held, 1 << 16);
@@ -398,7 +404,7 @@ Model Model::load(const std::string& path) {
     bytes.resize(held + more);
     bytes.resize(held + std::fread(bytes.data() + held, 1, more, file.get()));
     if (std::ferror(file.get()) != 0) throw unreadable();
-  } while (std::feof(file.get()) == 0 && starts_like_safetensors(bytes));
+  } while (std::feof(file.get()) == 0 && may_be_a_model());
   return from_bytes(bytes, path);
 }
 

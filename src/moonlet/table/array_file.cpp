@@ -1,7 +1,6 @@
 // Reads NumPy's .npy files and the IDX files of MNIST and its relatives.
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -16,6 +15,7 @@
 #include "moonlet/table/cell_text.hpp"
 #include "moonlet/table/dense_array.hpp"
 #include "moonlet/table/text.hpp"
+#include "moonlet/table/usable_memory.hpp"
 
 namespace moonlet {
 namespace {
@@ -57,11 +57,6 @@ const ElementType* look_up(const Types& types, Key key) {
 bool is_idx_magic(std::string_view magic) {
   return magic.size() == kMagicBytes && magic[0] == 0 && magic[1] == 0 &&
          look_up(kIdxTypes, magic[2]) != nullptr && magic[3] != 0;
-}
-
-std::size_t physical_memory() {
-  return static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES)) *
-         static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
 }
 
 /// The text after `'key':` in a .npy header, which is a Python dictionary.
@@ -179,7 +174,7 @@ class ArrayReader {
     }
     const std::size_t row_bytes = columns * element_size(array_.type);
     if (array_.rows() > source_->facts().most_bytes / row_bytes) refuse_as_short();
-    if (array_.rows() > physical_memory() / row_bytes) {
+    if (array_.rows() > usable_memory() / row_bytes) {
       refuse("the array is larger than this machine's memory. Split it, or save it as CSV.");
     }
     return array_.rows() * row_bytes;

@@ -42,12 +42,16 @@ std::size_t count_line_ends(std::string_view text) {
                                            std::count(text.begin(), text.end(), '\r')));
 }
 
-/// Whether the start of a record already breaks a limit, so that reading on would waste memory.
+/// Whether the last record, which is not whole yet, already breaks a limit, so that reading on
+/// would waste memory.
 bool breaks_limit(std::string_view partial, char separator) {
   // The quote closes an open cell, so that the splitter can measure it.
   const std::string closed = std::string(partial) + "\"\n";
   RecordSplitter splitter(closed, separator);
-  return !splitter.next() && splitter.fault() != RecordSplitter::Fault::OPEN_QUOTE;
+  while (splitter.next()) {
+  }
+  return splitter.fault() == RecordSplitter::Fault::LONG_CELL ||
+         splitter.fault() == RecordSplitter::Fault::MANY_FIELDS;
 }
 
 }  // namespace
