@@ -164,7 +164,7 @@ TEST_F(Resume, ARunThatIsShortOrDivergesLeavesNothing) {
 
 TEST_F(Resume, TrainingGoesOnWithoutRoomForCheckpointsOrAReaderOfItsLog) {
   // The limit, in blocks, has room for the model but not for a state with its moments.
-  const std::string train = "moonlet train rows.csv --preset plain --hidden 200,200 --epochs 10";
+  const std::string train = "moonlet train rows.csv --preset plain --hidden 200,200 --epochs 40";
   ASSERT_EQ(run(train + " -o whole").status, 0);
   const Result full = run("ulimit -f $(($(wc -c <whole) / 512 + 1)); " + train + kSaving);
   EXPECT_THAT(full.err, HasSubstr("A checkpoint was not saved, but training goes on"));
