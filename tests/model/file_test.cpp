@@ -1,7 +1,10 @@
 #include <rapidcheck.h>
 
 #include <filesystem>
+#include <locale>
+#include <set>
 
+#include "moonlet/model/recipes/recipe.hpp"
 #include "tests/model/sealed_file.hpp"
 #include "tests/model/tables.hpp"
 #include "tests/table/scratch_file.hpp"
@@ -65,6 +68,10 @@ TEST(ModelFile, AnyModelSurvivesSavingAndLoading) {
                                   seed % 2 ? texts("y", rows, label) : noise("y", rows, seed + 1)});
     FitOptions options = quick({{"epochs", "1"}, {"activation", kActivationNames[seed % 4]}});
     options.hidden = std::vector<int>(*small % 3, 1 + *small % 9);
+    if (seed % 10 == 0) {
+      options.preset = "tuned";
+      options.hidden = {{4}};
+    }
     const Model model = Model::fit(table, options);
     const Model loaded = Model::from_bytes(model.to_bytes());
     RC_ASSERT(loaded.to_bytes() == model.to_bytes());
@@ -72,15 +79,30 @@ TEST(ModelFile, AnyModelSurvivesSavingAndLoading) {
   }));
 }
 
+TEST(ModelFile, DoesNotDependOnTheLocale) {
+  struct German : std::numpunct<char> {
+    char do_decimal_point() const override { return ','; }
+    char do_thousands_sep() const override { return '.'; }
+    std::string do_grouping() const override { return "\3"; }
+  };
+  const Table table = table_of({noise("x", 1200, 1), noise("y", 1200, 2)});
+  const FitOptions options = quick({{"epochs", "1"}, {"lr", "0.0015"}});
+  const std::string bytes = Model::fit(table, options).to_bytes();
+  const std::locale before = std::locale::global(std::locale(std::locale(), new German));
+  EXPECT_TRUE(Model::fit(table, options).to_bytes() == bytes);
+  EXPECT_TRUE(Model::from_bytes(bytes).to_bytes() == bytes);
+  std::locale::global(before);
+}
+
 // Never regenerate these files: they stand for the models that users have saved.
 TEST(ModelFile, CommittedModelsKeepTheirPredictions) {
-  int models = 0;
+  std::set<std::string> presets;
   for (const auto& entry : std::filesystem::directory_iterator("tests/model/data")) {
     std::filesystem::path path = entry.path();
     if (path.extension() != ".moonlet") continue;
     SCOPED_TRACE(path);
-    ++models;
     const Model model = Model::load(path);
+    presets.insert(model.record().preset);
     const Table rows =
         read_examples_as({{"tests/model/data/rows.csv"}}, model.encoder().schema(), {})
             .examples.table;
@@ -95,7 +117,7 @@ TEST(ModelFile, CommittedModelsKeepTheirPredictions) {
       }
     }
   }
-  EXPECT_GE(models, 2);
+  for (const std::string& preset : preset_names()) EXPECT_TRUE(presets.contains(preset)) << preset;
 }
 
 TEST(ModelFile, SavingReplacesALinksTargetAndKeepsItsPermissions) {
