@@ -116,8 +116,8 @@ TEST(Numbers, GapsCodesAndExtremes) {
 }
 
 TEST(Numbers, StrayCellsStopAtTheirPlace) {
-  for (const char* cell :
-       {"12 approx", "inf", "-Infinity", "1e999", "5%", "1.2.3", "0x10", ".", "-", "1:2"}) {
+  for (const char* cell : {"12 approx", "inf", "-Infinity", "1e999", "5%", "1.2.3",
+                           "1.23456789x123", "0x10", ".", "-", "1:2"}) {
     EXPECT_FAILS(column({"1", "2", cell, "4", "5", "6"}), "t.csv:4", "\"x\"", cell,
                  "--skip-bad-rows");
     EXPECT_EQ(column({"1", "2", cell, "4"}, kSkip), "n:1|2|4|");
@@ -286,12 +286,20 @@ TEST(LargeFiles, TheLastRowCountsAsMuchAsTheFirst) {
   EXPECT_FAILS(ending("none;a;1", numbers), "t.csv:2", "holds numbers");
 }
 
-TEST(Numbers, ShortOnesAreReadExactly) {
+TEST(Numbers, AreReadExactly) {
   Strings cells = {"-0", ".5", "5.", "-.1234567", "99999999", "-12345678", "1234567.", "007.5"};
   for (std::size_t i = 1; i < 3000; ++i) {
     std::string cell = std::to_string(i * 2654435761).substr(0, 1 + i % 9);
     cells.push_back((i % 2 == 0 ? "-" : "") + cell.insert(i / 9 % cell.size(), "."));
   }
+  // Enough long ones that dozens lie almost halfway between two doubles.
+  for (std::uint64_t i = 1; i < 100'000; ++i) {
+    std::string cell = std::to_string(i * 0x9E3779B97F4A7C15).substr(0, 20 - i % 13);
+    if (i % 7 == 0) cell.replace(0, 3, "000");
+    cells.push_back((i % 2 == 0 ? "-" : "") + cell.insert(i % 9 % cell.size(), "."));
+  }
+  cells.insert(cells.end(),
+               {"1.23456789e5", "-0.000000000", "9.999999999999999999", "1", "2", "3"});
   std::string text = "x,y\n";
   for (const std::string& cell : cells) text += cell + ",k\n";
   const Table table = read(text).table;

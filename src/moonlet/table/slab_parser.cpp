@@ -36,6 +36,16 @@ std::string not_utf8(std::string_view cell, const ColumnPlan& column) {
       in_quotes(column.name), in_quotes(cell));
 }
 
+SlabParser::Fault misfit(std::size_t fields, const Layout& layout) {
+  const bool is_short = fields < layout.names.size();
+  return {
+      fmt::format("this row has {}, but the table has {}: {} column {}. Fix the row, or pass "
+                  "--skip-bad-rows.",
+                  count_of(fields, "field"), count_of(layout.names.size(), "column"),
+                  is_short ? "it stops before" : "it goes on after",
+                  in_quotes(is_short ? layout.names[fields] : layout.names.back()))};
+}
+
 bool repeats_header(std::span<const std::string_view> fields, const Layout& layout) {
   // The lengths come first: copying a field that has only just been stored stalls the processor.
   if (!layout.has_header || fields.front().size() != layout.names.front().size()) return false;
@@ -147,53 +157,126 @@ std::optional<SlabParser::Fault> SlabParser::check_category(std::string_view cel
   return std::nullopt;
 }
 
-std::optional<SlabParser::Fault> SlabParser::parse_row(std::span<const std::string_view> fields,
-                                                       const FilePlan& plan) {
-  const Layout& layout = *plan.layout;
-  if (!layout.fits(fields)) {
-    const bool is_short = fields.size() < layout.names.size();
-    return Fault{
-        fmt::format("this row has {}, but the table has {}: {} column {}. Fix the row, or pass "
-                    "--skip-bad-rows.",
-                    count_of(fields.size(), "field"), count_of(layout.names.size(), "column"),
-                    is_short ? "it stops before" : "it goes on after",
-                    in_quotes(is_short ? layout.names[fields.size()] : layout.names.back()))};
+void SlabParser::start_tile() {
+  const std::size_t size = result_.tile_rows * steps_.size();
+  const std::size_t start = result_.rows * steps_.size();
+  std::vector<double>& cells = result_.cells;
+  if (cells.size() < start + size) return cells.resize(start + size);
+  // Another core has read these lines. Taking them back one by one would stall every row.
+  std::fill_n(cells.data() + start, size, 0.0);
+}
+
+std::size_t SlabParser::split_rows(std::size_t most, const Layout& layout) {
+  RecordSplitter& splitter = *splitter_;
+  const std::span<const Step> steps = steps_;
+  std::size_t count = 0;
+  while (count < most && splitter.fault() == RecordSplitter::Fault::NONE && splitter.next()) {
+    const std::span<const std::string_view> fields = splitter.fields();
+    if (fields.front().empty() && splitter.is_blank()) {
+      result_.bare_rows += fields.size() > 1 ? 1 : 0;
+      continue;
+    }
+    std::string_view* texts = &texts_[count * steps.size()];
+    Row& row = rows_[count++];
+    row.line = splitter.line();
+    row.fault.reset();
+    if (!layout.fits(fields)) {
+      row.fault = misfit(fields.size(), layout);
+    } else if (repeats_header(fields, layout)) {
+      row.fault = Fault{"this row repeats the header. Remove it, or pass --skip-bad-rows."};
+    }
+    for (const Step& step : steps) {
+      *texts++ = step.field < fields.size() ? fields[step.field] : kNoCell;
+    }
   }
-  if (repeats_header(fields, layout)) {
-    return Fault{"this row repeats the header. Remove it, or pass --skip-bad-rows."};
+  return count;
+}
+
+void SlabParser::parse_column(std::size_t column, std::span<Row> rows, double* values,
+                              const FilePlan& plan) {
+  const Step step = steps_[column];
+  const std::size_t width = steps_.size();
+  const std::string_view* texts = texts_.data() + column;
+  if (step.is_category) {
+    Dictionary<std::string_view>& dictionary = dictionaries_[column];
+    for (std::size_t r = 0; r < rows.size(); ++r) {
+      if (rows[r].fault) continue;
+      const std::size_t known = dictionary.texts().size();
+      values[r] = dictionary.code_of(texts[r * width]);
+      if (dictionary.texts().size() == known) continue;
+      rows[r].fault = check_category(texts[r * width], plan.columns[column], plan);
+    }
+    return;
   }
+  // Cells near the slab's ends, and unescaped ones that lie elsewhere, cannot be loaded as words.
+  const auto first = reinterpret_cast<std::uintptr_t>(slab_.data()) + kLongFractionLead;
+  const std::size_t margins = std::min(slab_.size(), kLongFractionLead + kShortNumberReach);
+  const std::size_t loadable = step.is_plain_number ? slab_.size() - margins : 0;
+  for (std::size_t r = 0; r < rows.size(); ++r) {
+    const std::string_view cell = texts[r * width];
+    if (reinterpret_cast<std::uintptr_t>(cell.data()) - first < loadable &&
+        (read_short_number(cell, step.decimal, values[r]) ||
+         read_long_fraction(cell, step.decimal, values[r]))) {
+      continue;
+    }
+    if (!rows[r].fault) rows[r].fault = parse_value(cell, plan.columns[column], plan, values[r]);
+  }
+}
+
+bool SlabParser::keep_sound_rows(std::span<Row> rows, double* values, const FilePlan& plan) {
+  Result& result = result_;
+  std::size_t kept = 0;
+  for (std::size_t r = 0; r < rows.size(); ++r) {
+    Row& row = rows[r];
+    if (row.fault) {
+      if (!plan.skip_bad_rows || plan.is_guess || !row.fault->is_the_rows_own) {
+        result.problem = Problem{row.line, std::move(row.fault->message)};
+        return false;
+      }
+      if (result.bad_rows++ == 0) result.first_bad_line = row.line;
+      continue;
+    }
+    for (std::size_t i = 0; kept != r && i < steps_.size(); ++i) {
+      values[i * result.tile_rows + kept] = values[i * result.tile_rows + r];
+    }
+    if (row.line != expected_line_) result.jumps.push_back({result.rows + kept, row.line});
+    expected_line_ = row.line + 1;
+    ++kept;
+  }
+  result.rows += kept;
+  return true;
+}
+
+/// Here, since the slab's text is in this core's cache and only one thread can merge a column.
+void SlabParser::list_categories(const FilePlan& plan) {
   const std::size_t width = plan.columns.size();
-  const std::size_t stride = result_.tile_rows;
-  if (row_in_tile_ == stride) {
-    tile_start_ += stride * width;
-    row_in_tile_ = 0;
-  }
-  if (result_.cells.size() < tile_start_ + stride * width)
-    result_.cells.resize(tile_start_ + stride * width);
-  double* values = result_.cells.data() + tile_start_ + row_in_tile_;
-  const Step* steps = steps_.data();
-  // Cells near the slab's end, and unescaped ones that lie elsewhere, cannot be loaded as a word.
-  const auto slab_start = reinterpret_cast<std::uintptr_t>(slab_.data());
-  const std::size_t loadable = slab_.size() - std::min(slab_.size(), kShortNumberReach);
+  const std::size_t tile = result_.tile_rows;
+  result_.categories.resize(width);
   for (std::size_t i = 0; i < width; ++i) {
-    const Step step = steps[i];
-    const std::string_view& cell = step.field < fields.size() ? fields[step.field] : kNoCell;
-    if (step.is_plain_number &&
-        reinterpret_cast<std::uintptr_t>(cell.data()) - slab_start < loadable &&
-        read_short_number(cell, step.decimal, values[i * stride])) {
+    std::vector<Category>& list = result_.categories[i];
+    list.clear();
+    if (!steps_[i].is_category) continue;
+    const auto add = [&](std::string_view cell) {
+      const auto text = category_of(cell, plan.columns[i]);
+      list.push_back(text ? Category{*text, hash_text(*text)} : Category{.is_gap = true});
+    };
+    const std::vector<std::string_view>& cells = dictionaries_[i].texts();
+    if (result_.bad_rows == 0) {
+      for (const std::string_view cell : cells) add(cell);
       continue;
     }
-    if (!step.is_category) {
-      if (auto fault = parse_value(cell, plan.columns[i], plan, values[i * stride])) return fault;
-      continue;
+    // A skipped row must neither add a category nor change their order.
+    std::vector<double> new_codes(cells.size(), -1);
+    for (std::size_t row = 0; row < result_.rows; ++row) {
+      double& code = result_.cells[row / tile * tile * width + i * tile + row % tile];
+      const auto old = static_cast<std::size_t>(code);
+      if (new_codes[old] < 0) {
+        new_codes[old] = static_cast<double>(list.size());
+        add(cells[old]);
+      }
+      code = new_codes[old];
     }
-    auto& dictionary = result_.dictionaries[i];
-    const std::size_t known = dictionary.texts().size();
-    values[i * stride] = dictionary.code_of(cell);
-    if (dictionary.texts().size() == known) continue;
-    if (auto fault = check_category(cell, plan.columns[i], plan)) return fault;
   }
-  return std::nullopt;
 }
 
 void SlabParser::parse(std::string_view slab, const FilePlan& plan) {
@@ -201,11 +284,10 @@ void SlabParser::parse(std::string_view slab, const FilePlan& plan) {
   result.rows = result.bad_rows = result.bare_rows = 0;
   result.jumps.clear();
   result.problem.reset();
-  result.dictionaries.resize(plan.columns.size());
-  for (auto& dictionary : result.dictionaries) dictionary.clear();
+  dictionaries_.resize(plan.columns.size());
+  for (auto& dictionary : dictionaries_) dictionary.clear();
 
   slab_ = slab;
-  tile_start_ = row_in_tile_ = 0;
   // Odd, so that a row's cells fall into different sets of the cache.
   constexpr std::size_t kMostTileRows = 248;
   result.tile_rows = std::min(slab.size() / 8 / plan.columns.size(), kMostTileRows) | 1;
@@ -218,26 +300,27 @@ void SlabParser::parse(std::string_view slab, const FilePlan& plan) {
          column.type == ColumnType::CATEGORY});
   }
 
-  RecordSplitter& splitter = splitter_.emplace(slab, plan.layout->separator);
-  std::size_t expected_line = std::numeric_limits<std::size_t>::max();
-  while (splitter.next()) {
-    const std::size_t line = splitter.line();
-    if (splitter.is_blank()) {
-      result.bare_rows += splitter.fields().size() > 1 ? 1 : 0;
-    } else if (auto fault = parse_row(splitter.fields(), plan)) {
-      if (!plan.skip_bad_rows || plan.is_guess || !fault->is_the_rows_own) {
-        result.problem = Problem{line, std::move(fault->message)};
-        return;
-      }
-      if (result.bad_rows++ == 0) result.first_bad_line = line;
-    } else {
-      if (line != expected_line) result.jumps.push_back({result.rows, line});
-      expected_line = line + 1;
-      ++result.rows;
-      ++row_in_tile_;
+  // A few rows at a time, column by column: the loops are tight, and their branches predictable.
+  constexpr std::size_t kCellsAtATime = 2048;
+  const std::size_t width = steps_.size();
+  rows_.resize(std::min(std::max<std::size_t>(kCellsAtATime / width, 8), result.tile_rows));
+  texts_.resize(rows_.size() * width);
+  const RecordSplitter& splitter = splitter_.emplace(slab, plan.layout->separator);
+  expected_line_ = std::numeric_limits<std::size_t>::max();
+  for (;;) {
+    const std::size_t in_tile = result.rows % result.tile_rows;
+    const std::size_t most = std::min(rows_.size(), result.tile_rows - in_tile);
+    const std::span rows(rows_.data(), split_rows(most, *plan.layout));
+    if (rows.empty()) break;
+    if (in_tile == 0) start_tile();
+    double* values = &result.cells[(result.rows - in_tile) * width + in_tile];
+    for (std::size_t i = 0; i < width; ++i) {
+      parse_column(i, rows, values + i * result.tile_rows, plan);
     }
+    if (!keep_sound_rows(rows, values, plan)) return;
   }
   result.lines = splitter.line();
+  list_categories(plan);
   if (splitter.fault() != RecordSplitter::Fault::NONE) {
     result.problem = Problem{splitter.line(), splitter.describe_fault()};
   }

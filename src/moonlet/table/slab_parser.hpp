@@ -52,15 +52,22 @@ class alignas(128) SlabParser {
     std::size_t line = 0;
   };
 
+  struct Category {
+    std::string_view text = {};
+    std::uint32_t hash = 0;
+    bool is_gap = false;
+  };
+
   /// What a slab held. Its texts point into the slab.
   struct Result {
     std::size_t rows = 0;
     std::size_t lines = 0;
     /// Tiles of `tile_rows` rows, each stored column by column, so that a thread that copies one
-    /// column fetches no other. A category is its code in `dictionaries`.
+    /// column fetches no other. A category is its position in `categories`.
     std::vector<double> cells;
     std::size_t tile_rows = 1;
-    std::vector<Dictionary<std::string_view>> dictionaries;
+    /// For each column, in order of first appearance.
+    std::vector<std::vector<Category>> categories;
     std::vector<Jump> jumps;  ///< The rows that are not on the line after the one before.
     std::size_t bad_rows = 0;
     std::size_t first_bad_line = 0;
@@ -87,8 +94,18 @@ class alignas(128) SlabParser {
     bool is_plain_number;  ///< It has no unit, and no marks of the user's for a gap.
     bool is_category;
   };
+  struct Row {
+    std::size_t line = 0;
+    std::optional<Fault> fault;  ///< The first from the left.
+  };
 
-  std::optional<Fault> parse_row(std::span<const std::string_view> fields, const FilePlan& plan);
+  void list_categories(const FilePlan& plan);
+  void start_tile();
+  /// Fills `rows_` and `texts_`, and returns the number of rows.
+  std::size_t split_rows(std::size_t most, const Layout& layout);
+  void parse_column(std::size_t column, std::span<Row> rows, double* values, const FilePlan& plan);
+  /// Closes up the values over skipped rows. Returns false at a problem.
+  bool keep_sound_rows(std::span<Row> rows, double* values, const FilePlan& plan);
   static std::optional<Fault> parse_number(std::string_view cell, const ColumnPlan& column,
                                            const FilePlan& plan, double& value);
   static std::optional<Fault> parse_date(std::string_view cell, const ColumnPlan& column,
@@ -98,9 +115,11 @@ class alignas(128) SlabParser {
   static Fault stray(std::string_view cell, const ColumnPlan& column, const FilePlan& plan);
 
   std::string_view slab_;
-  std::size_t tile_start_ = 0;
-  std::size_t row_in_tile_ = 0;
+  std::size_t expected_line_ = 0;
+  std::vector<Row> rows_;
+  std::vector<std::string_view> texts_;  ///< For each of `rows_`, a cell for each column.
   std::vector<Step> steps_;
+  std::vector<Dictionary<std::string_view>> dictionaries_;
   std::optional<RecordSplitter> splitter_;
   Result result_;
 };

@@ -1,15 +1,14 @@
 #include "moonlet/table/table_builder.hpp"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <cmath>
-#include <memory>
 #include <utility>
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/kernels/parallel.hpp"
+#include "moonlet/table/large_pages.hpp"
 
 namespace moonlet {
 namespace {
@@ -17,21 +16,6 @@ namespace {
 constexpr std::size_t kMostColumnsPerTask = 32;
 
 constexpr std::size_t kLookAhead = 8;
-constexpr std::int32_t kNotSeen = -2;
-
-template <class T>
-void reserve(std::vector<T>& cells, std::size_t count) {
-  cells.reserve(count);
-#ifdef MADV_HUGEPAGE
-  // Faulting a long column in by small pages takes as long as parsing it.
-  constexpr std::size_t kHugePage = 2 << 20;
-  void* start = cells.data();
-  std::size_t size = count * sizeof(T);
-  if (std::align(kHugePage, kHugePage, start, size) != nullptr) {
-    ::madvise(start, size / kHugePage * kHugePage, MADV_HUGEPAGE);
-  }
-#endif
-}
 
 }  // namespace
 
@@ -42,9 +26,9 @@ void TableBuilder::start_table(std::span<const ColumnSchema> schema, std::size_t
   for (const ColumnSchema& entry : schema) {
     Column& column = table_.columns.emplace_back(Column{entry, {}, {}, {}});
     if (column.type == ColumnType::CATEGORY) {
-      reserve(column.codes, rows);
+      reserve_in_large_pages(column.codes, rows);
     } else {
-      reserve(column.values, rows);
+      reserve_in_large_pages(column.values, rows);
     }
   }
 }
@@ -55,47 +39,61 @@ void TableBuilder::start_file(std::string name, const Layout& layout) {
   totals_.assign(table_.columns.size(), {});
 }
 
-void TableBuilder::append_columns(std::size_t first, std::size_t last, std::size_t slabs,
-                                  const FilePlan& plan) {
-  const std::size_t width = plan.columns.size();
+/// The table's code for each of a slab's texts.
+std::vector<std::int32_t> TableBuilder::merge_categories(std::size_t column,
+                                                         const SlabParser::Result& slab) {
+  const std::vector<SlabParser::Category>& found = slab.categories[column];
+  Dictionary<std::string>& dictionary = dictionaries_[column];
+  std::vector<std::int32_t> codes(found.size());
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    if (i + kLookAhead < found.size()) dictionary.prefetch(found[i + kLookAhead].hash);
+    codes[i] = found[i].is_gap ? kGap : dictionary.code_of(found[i].text, found[i].hash);
+  }
+  // Text that has hardly repeated so far may never do, and growing by small steps is slow.
+  constexpr std::size_t kEnoughToTell = 2000;
+  const std::vector<std::int32_t>& earlier = table_.columns[column].codes;
+  const std::size_t rows = earlier.size() + slab.rows;
+  const std::vector<std::string>& texts = dictionary.texts();
+  if (rows >= kEnoughToTell && texts.size() >= rows - rows / 500 && texts.capacity() < 2 * rows) {
+    dictionary.reserve(std::min(earlier.capacity(), 32 * rows));
+  }
+  return codes;
+}
+
+void TableBuilder::append_numbers(std::size_t column, std::span<const double> cells) {
+  std::vector<double>& values = table_.columns[column].values;
+  values.insert(values.end(), cells.begin(), cells.end());
+  Total total = totals_[column];
+  for (const double cell : cells) {
+    const double term = std::isnan(total.last) ? 0 : total.last;
+    total.sum += term;
+    total.largest = std::max(total.largest, std::abs(term));
+    total.terms += term != 0 ? 1 : 0;
+    total.last = cell;
+  }
+  totals_[column] = total;
+}
+
+void TableBuilder::append_columns(std::size_t first, std::size_t last, std::size_t slabs) {
+  const std::size_t width = table_.columns.size();
   std::vector<std::vector<std::int32_t>> new_codes(last - first);
   for (const SlabParser& parser : std::span(parsers_).first(slabs)) {
     const SlabParser::Result& slab = parser.result();
-    for (std::size_t i = first; i < last; ++i) {
-      new_codes[i - first].assign(slab.dictionaries[i].texts().size(), kNotSeen);
-    }
+    for (std::size_t i = first; i < last; ++i) new_codes[i - first] = merge_categories(i, slab);
     for (std::size_t row = 0; row < slab.rows; row += slab.tile_rows) {
       const std::size_t count = std::min(slab.tile_rows, slab.rows - row);
       for (std::size_t i = first; i < last; ++i) {
         const double* cells = slab.cells.data() + row * width + i * slab.tile_rows;
         Column& column = table_.columns[i];
-        const std::size_t start = column.size();
-        if (column.type == ColumnType::CATEGORY) {
-          column.codes.resize(start + count);
-          for (std::size_t k = 0; k < count; ++k) {
-            const auto local = static_cast<std::size_t>(cells[k]);
-            std::int32_t& code = new_codes[i - first][local];
-            if (code == kNotSeen) {
-              const auto& texts = slab.dictionaries[i].texts();
-              if (local + kLookAhead < texts.size())
-                dictionaries_[i].prefetch(texts[local + kLookAhead]);
-              const auto text = category_of(texts[local], plan.columns[i]);
-              code = text ? dictionaries_[i].code_of(*text) : kGap;
-            }
-            column.codes[start + k] = code;
-          }
+        if (column.type != ColumnType::CATEGORY) {
+          append_numbers(i, {cells, count});
           continue;
         }
-        column.values.insert(column.values.end(), cells, cells + count);
-        Total total = totals_[i];
-        for (std::size_t k = 0; k < count; ++k) {
-          const double term = std::isnan(total.last) ? 0 : total.last;
-          total.sum += term;
-          total.largest = std::max(total.largest, std::abs(term));
-          total.terms += term != 0 ? 1 : 0;
-          total.last = cells[k];
-        }
-        totals_[i] = total;
+        column.codes.resize(column.codes.size() + count);
+        const std::int32_t* codes = new_codes[i - first].data();
+        std::transform(cells, cells + count,
+                       column.codes.end() - static_cast<std::ptrdiff_t>(count),
+                       [&](double local) { return codes[static_cast<std::int32_t>(local)]; });
       }
     }
   }
@@ -137,7 +135,7 @@ void TableBuilder::add(std::span<const std::string_view> slabs, const FilePlan& 
       std::clamp<std::size_t>(width / (2 * slabs.size()), 1, kMostColumnsPerTask);
   parallel_for(static_cast<int>((width + step - 1) / step), threads, [&](int task) {
     const std::size_t first = static_cast<std::size_t>(task) * step;
-    append_columns(first, std::min(width, first + step), slabs.size(), plan);
+    append_columns(first, std::min(width, first + step), slabs.size());
   });
 }
 

@@ -36,7 +36,9 @@ class TableBuilder {
     std::size_t terms = 0;  ///< Those that are not zero.
   };
 
-  void append_columns(std::size_t first, std::size_t last, std::size_t slabs, const FilePlan& plan);
+  std::vector<std::int32_t> merge_categories(std::size_t column, const SlabParser::Result& slab);
+  void append_numbers(std::size_t column, std::span<const double> cells);
+  void append_columns(std::size_t first, std::size_t last, std::size_t slabs);
   void count_bad_rows(std::size_t count, std::size_t first_line);
   const Column* column_with_total() const;
 
