@@ -10,6 +10,7 @@
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/kernels/target.hpp"
+#include "moonlet/model/number_text.hpp"
 #include "moonlet/model/state_file.hpp"
 #include "moonlet/table/text.hpp"
 
@@ -166,10 +167,10 @@ std::function<void(const RunPause&)> CheckpointFolder::keep(std::string name, Li
   return KeptRun(*this, std::move(name), std::move(list_own));
 }
 
-int CheckpointFolder::remember(const std::string& name, int value) {
+double CheckpointFolder::remember(const std::string& name, double value) {
   const std::scoped_lock guard(mutex_);
-  if (earlier_facts_ && earlier_facts_->contains(name)) return std::stoi(earlier_facts_->at(name));
-  facts_[name] = std::to_string(value);
+  if (earlier_facts_) return parse_plain_number(fact(*earlier_facts_, name)).value_or(value);
+  facts_[name] = number_text(value);
   return value;
 }
 

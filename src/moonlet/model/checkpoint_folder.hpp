@@ -48,7 +48,7 @@ class CheckpointFolder {
   std::function<void(const RunPause&)> keep(std::string name, ListState list_own);
   /// For a choice that depends on the clock, before the first kept run: `value`, or what the
   /// earlier run chose.
-  int remember(const std::string& name, int value);
+  double remember(const std::string& name, double value);
   /// The earlier run's time that the restored states have made up for.
   double seconds_restored() const { return seconds_restored_; }
 

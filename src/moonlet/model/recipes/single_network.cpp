@@ -108,7 +108,7 @@ class Runs {
     const double affordable = 0.85 * monitor_.seconds_left() / seconds_per_epoch;
     config_.epochs = static_cast<int>(std::clamp<double>(affordable, 1, config_.epochs));
     if (CheckpointFolder* checkpoint = monitor_.checkpoint()) {
-      config_.epochs = checkpoint->remember("epochs in the time", config_.epochs);
+      config_.epochs = static_cast<int>(checkpoint->remember("affordable epochs", config_.epochs));
     }
   }
 

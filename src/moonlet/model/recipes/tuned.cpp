@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "moonlet/kernels/parallel.hpp"
+#include "moonlet/model/checkpoint_folder.hpp"
 #include "moonlet/model/recipes/ensemble.hpp"
 #include "moonlet/model/recipes/styles.hpp"
 
@@ -142,8 +143,11 @@ RecipePlan plan_with_folds(const TableFacts& facts, int folds) {
 
 Trained train_within(double most_effort, const Problem& problem, const FitOptions& options,
                      Monitor& monitor) {
-  const double affordable = monitor.seconds_left() * kWorkPerSecond *
-                            std::min(resolve_threads(options.threads), kMostThreadsOfUse);
+  double affordable = monitor.seconds_left() * kWorkPerSecond *
+                      std::min(resolve_threads(options.threads), kMostThreadsOfUse);
+  if (monitor.checkpoint() && monitor.has_time_limit()) {
+    affordable = monitor.checkpoint()->remember("affordable work", affordable);
+  }
   const Planner planner(problem, options,
                         std::clamp(affordable / usual_work(problem), 1e-3, most_effort));
   return train_ensemble(planner.plan(), problem, options, monitor);
