@@ -30,7 +30,7 @@ def test_classifiers(command, agree, scaler, activation, labels, zipmap):
     fitted = make_pipeline(scaler, MLPClassifier(activation=activation, **SMALL))
     convert(command, fitted.fit(X[:30], labels[:30]), X, options={"zipmap": zipmap})
     agree(command.probabilities("m.moonlet", X), fitted.predict_proba(X), 1e-4)
-    assert command.predict("m.moonlet", X).target.tolist() == fitted.predict(X).tolist()
+    assert command.predict("m.moonlet", X).column5.tolist() == fitted.predict(X).tolist()
 
 
 def test_several_labels(command, agree):

@@ -77,6 +77,12 @@ def test_an_imported_model_is_like_any_other(command, agree):
         return json.loads(command("eval", model, data, "--json"))["scores"]["accuracy"]
 
     assert accuracy("m.moonlet", "own.csv") == 1
+    for names in [[], ["--columns", "a,b,c,d,e,f"]]:
+        command("import", "m.onnx", "-o", "unnamed.moonlet", "--classes", "x,y,z", *names)
+        assert accuracy("unnamed.moonlet", "own.csv") == 1
+        command("train", "own.csv", "--from", "unnamed.moonlet", "--epochs", 1)
+    table.reset_index().drop(columns="kind").to_csv("no_target.csv", index=False)
+    command.refusal("eval", "unnamed.moonlet", "no_target.csv")
     table.assign(kind=np.where(table.a > 0, "x", "z")).to_csv("new.csv", index=False)
     command("train", "new.csv", "--from", "m.moonlet", "-o", "tuned.moonlet")
     assert accuracy("m.moonlet", "new.csv") < 0.8 < accuracy("tuned.moonlet", "new.csv")

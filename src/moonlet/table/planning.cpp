@@ -38,7 +38,10 @@ std::vector<std::size_t> match_fields(const std::vector<std::string>& names, con
   }
   std::vector<const std::string*> owners(layout.names.size());
   for (std::size_t i = 0; i < names.size(); ++i) {
-    fields[i] = index.require(names[i], file.name());
+    // A column that never had a name is known by its place, in a file that has no spare columns.
+    const bool by_place = names.size() == layout.names.size() && !is_found(names[i]) &&
+                          names[i] == "column" + std::to_string(i + 1);
+    fields[i] = by_place ? i : index.require(names[i], file.name());
     const std::string*& owner = owners[fields[i]];
     if (owner != nullptr && *owner != names[i]) {
       throw Error(fmt::format("{}: {} and {} are both needed, but there is only {}. Add the other.",

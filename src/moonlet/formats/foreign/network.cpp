@@ -19,12 +19,6 @@ void require_distinct(const std::vector<std::string>& names, const char* what) {
   }
 }
 
-std::vector<std::string> numbered(const std::string& stem, int first, int count) {
-  std::vector<std::string> names;
-  for (int i = 0; i < count; ++i) names.push_back(stem + std::to_string(first + i));
-  return names;
-}
-
 bool ends_in_softmax(const Step& last) {
   return last.is(ActType::SOFTMAX) || last.op == Op::LOG_SOFTMAX;
 }
@@ -81,7 +75,7 @@ std::vector<std::string> choose_names(Network& network, const ImportOptions& opt
   }
   if (options.columns.empty() && network.columns.empty()) {
     network.notes.emplace_back(
-        "The inputs have no names, as in a file with no header. To name them, pass --columns.");
+        "The inputs are taken in order. To find them by name, pass --columns.");
   }
   if (!options.targets.empty() && std::ssize(options.targets) != targets) {
     throw Error("the network has " + count_of(targets, "target") + ", but --target names " +
@@ -89,12 +83,10 @@ std::vector<std::string> choose_names(Network& network, const ImportOptions& opt
   }
   names.insert(names.end(), options.targets.begin(), options.targets.end());
   if (names.size() == inputs) {
-    for (std::string name :
-         targets > 1 ? numbered("target", 1, targets) : std::vector<std::string>{"target"}) {
-      const auto given = std::span(names).first(inputs);
-      while (std::ranges::count(given, name) > 0) name += '_';
-      names.push_back(std::move(name));
-    }
+    const std::vector<std::string> by_place = Encoder::default_names(inputs + targets);
+    names.insert(names.end(), by_place.end() - targets, by_place.end());
+    network.notes.push_back("A table's targets must follow its inputs, from " + names[inputs] +
+                            " on. To find them by name, pass --target.");
   }
   require_distinct(names, "columns");
   return names;
@@ -103,7 +95,9 @@ std::vector<std::string> choose_names(Network& network, const ImportOptions& opt
 std::vector<std::string> choose_classes(const Network& network, const ImportOptions& options) {
   const int count = std::max(2, network.trace[network.output].width);
   std::vector<std::string> classes = options.classes.empty() ? network.classes : options.classes;
-  if (classes.empty()) return numbered("", 0, count);
+  if (classes.empty()) {
+    for (int i = 0; i < count; ++i) classes.push_back(std::to_string(i));
+  }
   if (std::ssize(classes) != count) {
     throw Error("the network tells " + std::to_string(count) + " classes apart, but " +
                 std::to_string(classes.size()) + " are named. Name each with --classes.");
