@@ -64,7 +64,10 @@ class CheckpointFolder::KeptRun {
     if (has_ended_) return;
     has_ended_ = pause.moment == RunPause::END;
     // Runs that end within the first interval are not worth a file: they are simply run again.
-    if (owner_.seconds_used() < (has_ended_ ? 0 : last_save_) + every_) return;
+    // Under a long time limit they would end differently, and so would all that builds on them.
+    const bool is_due = has_ended_ ? std::max(owner_.seconds_used(), owner_.time_limit_) >= every_
+                                   : owner_.seconds_used() >= last_save_ + every_;
+    if (!is_due) return;
     const Clock::time_point start = Clock::now();
     owner_.save(file_, list);
     last_save_ = owner_.seconds_used();
@@ -127,6 +130,7 @@ void CheckpointFolder::begin(const OptionValues& options, ListState list_data) {
   for (const auto& [name, value] : options) {
     std::string& words = facts_["--" + name];
     words += (words.empty() ? "--" : " --") + name + " " + value;
+    if (name == "time-limit") time_limit_ = parse_plain_number(value).value_or(0);
   }
   if (earlier_facts_) {
     compare_facts();

@@ -75,6 +75,7 @@ class CheckpointFolder {
   std::string shown_;  ///< The folder, for messages.
   CheckpointOptions options_;
   ListState list_data_;
+  double time_limit_ = 0;
   Facts facts_;
   std::optional<Facts> earlier_facts_;
   Clock::time_point start_ = Clock::now();
