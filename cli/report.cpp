@@ -27,7 +27,7 @@ class WriteReport final : public Command {
     inputs.insert(inputs.end(), {files_.model_path, files_.data.labels});
     OutputFile file(output_, inputs);
     const Model model = Model::load(files_.model_path);
-    Reporter reporter(model, {files_.options, file_name(files_.model_path), data_name()});
+    Reporter reporter(model, {files_.options, file_name(files_.model_path), data_name(), inputs});
     const Report report =
         reporter.finish(files_.read(model, [&](const Table& chunk) { reporter.add(chunk); }));
     print_notes(report.notes);

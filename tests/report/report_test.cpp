@@ -101,6 +101,19 @@ TEST(Report, TheWorstRowsComeFirstAndRowsOfNoWeightDoNotCount) {
   EXPECT_EQ(rows[1]["place"], "row 8");
 }
 
+TEST(Report, NamesFilesWithoutTheirFolders) {
+  const std::string path = "/home/ann/secret/sales.csv";
+  Table table = rows_with(50, noisy_line);
+  table.origins.add(0, path, 2);
+  Reporter reporter(regressor(), {.data_paths = {path}});
+  reporter.add(table);
+  const std::string text = data_text(reporter.finish({path + ": skipped 1 line."}).html);
+  EXPECT_EQ(text.find("secret"), std::string::npos);
+  const json data = json::parse(text);
+  EXPECT_EQ(data["notes"][0], "sales.csv: skipped 1 line.");
+  EXPECT_TRUE(data["worst"]["rows"][0]["place"].get<std::string>().starts_with("sales.csv:"));
+}
+
 TEST(Report, ChunksGiveWhatTheWholeTableGives) {
   Reporter reporter(regressor());
   for (int first = 0; first < 6000; first += 1500) reporter.add(rows_with(1500, noisy_line, first));

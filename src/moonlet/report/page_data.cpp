@@ -1,5 +1,6 @@
 #include "moonlet/report/page_data.hpp"
 
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "moonlet/model/metric_text.hpp"
@@ -21,6 +22,16 @@ Json texts(const std::vector<std::string>& lines) {
   Json list = Json::array();
   for (const std::string& line : lines) list.push_back(printable(line));
   return list;
+}
+
+void omit_folders(Json& value, const std::vector<std::string>& paths) {
+  auto& text = value.get_ref<std::string&>();
+  for (const std::string& path : paths) {
+    const std::string shown = printable(path);
+    const std::size_t at = text.find(shown);
+    if (at == std::string::npos) continue;
+    text.replace(at, shown.size(), printable(std::filesystem::path(path).filename().string()));
+  }
 }
 
 /// Five decimals are more than a chart can show of a share.
@@ -269,6 +280,8 @@ std::string page_data(const Model& model, const ReportOptions& options,
                                   {"increase", increase},
                                   {"text", metric_text(evaluation.importance_metric, increase)}});
   }
+  for (Json& note : data["notes"]) omit_folders(note, options.data_paths);
+  for (Json& row : data["worst"]["rows"]) omit_folders(row["place"], options.data_paths);
   data["importanceTitle"] = metric_title(evaluation.importance_metric);
   if (decoder.task == Task::REGRESS) {
     data["targets"] = targets_json(observations, sample);

@@ -15,6 +15,8 @@ struct ReportOptions {
   /// For the page's heading; either may be empty.
   std::string model_name = {};
   std::string data_name = {};
+  /// The files that the rows came from. A page gets passed on, so it omits their folders.
+  std::vector<std::string> data_paths = {};
 };
 
 struct Report {
