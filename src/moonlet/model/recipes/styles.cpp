@@ -11,14 +11,16 @@ constexpr double kRowsForFullDropout = 3000;
 
 bool has_many_outputs(const Problem& problem) { return problem.outputs > 32; }
 
-/// Less where one class has nearly all the rows, since it would drown the others' probabilities.
+/// Smoothing gives every class a floor, which must stay well under the rarest one's share.
 float label_smoothing(const Problem& problem) {
   if (problem.task != Task::CLASSIFY) return 0;
   std::vector<double> shares(problem.outputs);
   for (const std::uint32_t row : problem.learnable) {
     shares[problem.labels[row]] += 1 / static_cast<double>(problem.learnable.size());
   }
-  return static_cast<float>(std::clamp(1 - std::ranges::max(shares), 0.0, 0.1));
+  const double most =
+      std::min(1 - std::ranges::max(shares), std::ranges::min(shares) * problem.outputs / 2);
+  return static_cast<float>(std::clamp(most, 0.0, 0.1));
 }
 
 int finalist_batch(double rows) {

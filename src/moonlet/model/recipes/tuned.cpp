@@ -61,6 +61,11 @@ class Planner {
  private:
   int finalists() const { return is_thorough_ ? 2 : 1; }
 
+  /// An epoch takes a whole step, even if the rows do not fill a batch.
+  double epochs_of(double steps, const Style& style) const {
+    return steps * std::min<double>(style.batch, rows_) / rows_;
+  }
+
   int members() const {
     if (effort_ < kHurriedEffort) return 2;
     const auto rows = static_cast<double>(problem_.learnable.size());
@@ -73,7 +78,7 @@ class Planner {
   Style only_style() const {
     // The second style is held back less, which suits a larger table.
     Style style = scout_styles(problem_, rows_)[rows_ < 5000 ? 0 : 1];
-    finish(style, work_, std::max(30.0, 1000.0 * style.batch / rows_));
+    finish(style, work_, std::max(30.0, epochs_of(1000, style)));
     return style;
   }
 
@@ -84,7 +89,7 @@ class Planner {
     for (Style& style : styles) {
       const double epoch = rows_ / style.batch;
       const double steps = std::clamp(14 * epoch, 500.0, std::max(800.0, 4 * epoch));
-      finish(style, work, (is_thorough_ ? 2 : 1) * steps * style.batch / rows_);
+      finish(style, work, epochs_of((is_thorough_ ? 2 : 1) * steps, style));
     }
     return styles;
   }
@@ -97,7 +102,7 @@ class Planner {
     const double work = kFinalistsShare * work_ / finalists();
     if (problem_.task == Task::REGRESS && verdict.unexplained < kNearlyExact) {
       Style style = exact_style(scout, problem_, rows_);
-      finish(style, 2 * work, effort_ * kExactSteps * style.batch / rows_ + 30);
+      finish(style, 2 * work, epochs_of(effort_ * kExactSteps, style) + 30);
       return style;
     }
     Style style = larger_style(scout, problem_, rows_);
@@ -116,8 +121,7 @@ class Planner {
     style.batch = options_.batch.value_or(style.batch);
 
     const double affordable = work / (count_weights(style, problem_) * rows_ * members());
-    const double fewest =
-        std::min(effort_, 1.0) * std::max(0.5, kFewestSteps * style.batch / rows_);
+    const double fewest = std::min(effort_, 1.0) * std::max(0.5, epochs_of(kFewestSteps, style));
     style.epochs = std::max(std::min(affordable, most_epochs), fewest);
     if (options_.epochs) style.epochs = *options_.epochs;
   }
