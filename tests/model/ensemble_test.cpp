@@ -138,6 +138,36 @@ TEST(Tuned, LearnsFromTheLatestRowsAfterScoringOnThem) {
   EXPECT_GT(model.predict(table).row(399)[0], 7);
 }
 
+TEST(Tuned, StaysNearTheTargetsOfThreeRows) {
+  const auto make = [](int rows) {
+    return table_of({noise("a", rows, 1), noise("b", rows, 2), noise("c", rows, 3),
+                     noise("d", rows, 4), noise("y", rows, 5)});
+  };
+  EXPECT_LT(relative_error(Model::fit(make(3), {}), make(200)), 3);
+}
+
+TEST(Tuned, GivesARareClassAmongSeveralItsOwnShare) {
+  const Column a = noise("a", 2000, 1);
+  const auto label = [&](int r) {
+    return r % 250 == 0 ? "rare" : a.values[r] + Random(2).normal(r) > 0 ? "x" : "y";
+  };
+  const Table table = table_of({a, texts("y", 2000, label)});
+  const Predictions predictions = Model::fit(table, {}).predict(table);
+  double expected = 0;
+  for (int r = 0; r < 2000; ++r) expected += predictions.row(r)[0];
+  EXPECT_NEAR(expected, 8, 4);
+}
+
+TEST(Tuned, KeepsWhatItKnewAfterGoingOnWithThreeRows) {
+  const Table table = mixed_table(300);
+  const Model first = Model::fit(table, {.epochs = 8});
+  const Table odd =
+      table_of({noise("a", 3, 1), noise("b", 3, 2),
+                texts("shop", 3, [](int r) { return "s" + std::to_string(r); }),
+                texts("y", 3, [](int r) { return Random(1).normal(r) > 0 ? "no" : "yes"; })});
+  EXPECT_GT(evaluate(Model::fit(odd, {}, {.from = &first}), table).scores["accuracy"], 0.85);
+}
+
 TEST(Presets, TakeTheUsersShapeAndCopeWithAHandfulOfRows) {
   for (const char* preset : {"tuned", "best"}) {
     const FitOptions options{

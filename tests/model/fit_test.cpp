@@ -231,6 +231,8 @@ TEST(Fit, GoesOnFromAModelWithItsScaling) {
   EXPECT_GT(evaluate(first, fresh).scores["rmse"], 0.9);
   EXPECT_LT(evaluate(second, fresh).scores["rmse"], 0.2);
   EXPECT_FAILS(Model::fit(fresh, {.hidden = {{4}}}, {.from = &first}), "--hidden", "--from");
+  EXPECT_NO_THROW(
+      Model::fit(fresh, quick(), {.from = &first}));  // The same options change nothing.
 }
 
 TEST(Fit, StopsWhenAskedOrOutOfTimeAndReportsDivergence) {

@@ -49,8 +49,12 @@ void check_options(const FitOptions& options, const FitContext& context) {
   set_option(checked, "threads", std::to_string(options.threads));
   for (const auto& [name, value] : given_options(options)) {
     set_option(checked, name, value);
-    for (const char* fixed : {"preset", "hidden", "activation", "loss", "log-target", "ignore"}) {
-      if (context.from && name == fixed) refuse_change(name);
+    if (!context.from) continue;
+    if (name == "ignore") refuse_change(name);
+    const auto& earlier = context.from->record().options;
+    const bool is_new = std::ranges::count(earlier, std::pair(name, value)) == 0;
+    for (const char* fixed : {"preset", "hidden", "activation", "loss", "log-target"}) {
+      if (is_new && name == fixed) refuse_change(name);
     }
   }
   if (context.from && options.task && *options.task != context.from->decoder().task)

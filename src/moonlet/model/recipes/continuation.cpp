@@ -7,6 +7,8 @@ namespace {
 
 /// Low, so that the new rows adjust what was learnt and do not wipe it out.
 constexpr float kLearningRate = 0.002f;
+/// With no rows to hold out, nothing else stops the network from learning a few rows by heart.
+constexpr int kUnwatchedEpochs = 20;
 
 }  // namespace
 
@@ -23,8 +25,10 @@ Trained continue_training(const Layer& start, const Problem& problem, const FitO
   // An ensemble's members all step the same way, and their steps add up.
   const float members =
       description.kind == "parallel" ? static_cast<float>(description.children.size()) : 1;
+  FitOptions limited = options;
+  if (!problem.can_hold_out()) limited.epochs = options.epochs.value_or(kUnwatchedEpochs);
   Trained trained =
-      train_single_network({make, kLearningRate / members}, problem, options, monitor);
+      train_single_network({make, kLearningRate / members}, problem, limited, monitor);
   trained.method = "continued from an earlier model, " + trained.method;
   return trained;
 }
