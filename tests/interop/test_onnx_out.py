@@ -72,6 +72,17 @@ def test_numbers_are_one_input(command, agree, activation):
     assert label.tolist() == [facts["decoder"]["classes"][i] for i in found.argmax(1)]
 
 
+@pytest.mark.parametrize("unit", [1e60, 1e-60])
+def test_numbers_beyond_a_float_are_doubles(command, agree, unit):
+    a, b = np.random.RandomState(0).normal(size=(2, 50)).astype("f").astype("d")
+    rows = pd.DataFrame({"a": a * unit, "b": b})
+    rows.assign(y=a + b).to_csv("far.csv", index=False)
+    command("train", "far.csv", "-o", "m.moonlet", "--preset=plain", "--epochs=20")
+    session = session_of(command)
+    assert [x.type for x in session.get_inputs()] == ["tensor(double)", "tensor(float)"]
+    agree(session.run(None, feed(session, rows))[0], command.predict("m.moonlet", rows))
+
+
 def test_int8_is_only_for_c(command, shop):
     shop[["age", "visits"]].to_csv("shop.csv", index=False)
     command("train", "shop.csv", "--preset=plain", "--epochs=1")

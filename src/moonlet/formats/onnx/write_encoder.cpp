@@ -31,8 +31,13 @@ std::set<std::string> spellings_of(const Texts& categories) {
   return spellings;
 }
 
+bool is_beyond_floats(const ColumnEncoding& column) {
+  const double size = std::max(std::abs(column.lowest), std::abs(column.highest));
+  return size > FLT_MAX || (size > 0 && size < FLT_MIN / FLT_EPSILON);
+}
+
 bool suits_one_input(const ColumnEncoding& column) {
-  return !column.is_category() && !c::origin_of(column);
+  return !column.is_category() && !c::origin_of(column) && !is_beyond_floats(column);
 }
 
 /// Of a column with an input of its own. Latitudes in one town need a double, and years do not.
@@ -41,7 +46,7 @@ Element type_of(const ColumnEncoding& column) {
   const bool is_whole =
       std::floor(column.lowest) == column.lowest && std::floor(column.highest) == column.highest;
   const bool blurs = !is_whole && std::abs(column.center * column.scale) * FLT_EPSILON > 1e-4;
-  return blurs || c::origin_of(column) ? Element::DOUBLE : Element::FLOAT;
+  return blurs || !suits_one_input(column) ? Element::DOUBLE : Element::FLOAT;
 }
 
 class EncoderWriter {
