@@ -56,6 +56,14 @@ TEST(Whitening, GivesUncorrelatedColumnsOfUnitVariance) {
   }
 }
 
+TEST(Whitening, SilencesAColumnThatTheOthersDetermine) {
+  Tensor sample = random_tensor(500, 3, 1);
+  for (int r = 0; r < sample.rows(); ++r) sample.at(r, 2) = sample.at(r, 0) + sample.at(r, 1);
+  const auto whitening = make_whitening(sample.view());
+  sample.at(0, 2) += 1;
+  EXPECT_EQ(whitening->predict(sample).at(0, 2), 0);
+}
+
 TEST(Judge, BlendsCandidatesWhoseErrorsCancel) {
   const Tensor inputs(2, 1);
   const std::vector<float> truth = {1, -1};

@@ -10,6 +10,9 @@ namespace {
 
 /// Added to each correlation's diagonal. It bounds the gain at 100, which keeps rounding small.
 constexpr double kRidge = 1e-4;
+/// A column that the others determine leaves less than this. Nothing would train the weights on its
+/// output, which a gap or a rounded value in a later row would then set off.
+constexpr double kSmallestVariance = 2 * kRidge;
 /// A row whose standardised values have a larger mean square counts for less.
 constexpr double kOutlyingSquare = 4;
 
@@ -103,9 +106,12 @@ std::unique_ptr<Dense> make_whitening(const ConstMatrix& sample) {
   auto layer = std::make_unique<Dense>(size, size);
   const Matrix matrix = layer->weights();
   for (int out = 0; out < size; ++out) {
+    const bool is_redundant =
+        1 - kRidge * dot(inverse[out], inverse[out], size) < kSmallestVariance;
+    const double factor = is_redundant ? 0 : gain;
     double bias = 0;
     for (int in = 0; in < size; ++in) {
-      matrix.at(in, out) = static_cast<float>(gain * inverse[out][in] / moments.deviations[in]);
+      matrix.at(in, out) = static_cast<float>(factor * inverse[out][in] / moments.deviations[in]);
       bias -= matrix.at(in, out) * moments.means[in];
     }
     layer->bias().at(0, out) = static_cast<float>(bias);
