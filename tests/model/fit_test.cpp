@@ -115,6 +115,29 @@ TEST(Fit, RepeatedPatientsDoNotFlatterTheScore) {
   EXPECT_GT(Model::fit(table, random).record().scores["accuracy"], 0.85);
 }
 
+TEST(Fit, CopiedRowsDoNotFlatterTheScore) {
+  Table table;
+  for (int i = 0; i < 8; ++i) {
+    table.columns.push_back(
+        numbers("x" + std::to_string(i), 600, [i](int r) { return Random(i).normal(r % 100); }));
+  }
+  table.columns.push_back(numbers("y", 600, [](int r) { return Random(99).bits(r % 100) % 2; }));
+  const Model honest = Model::fit(table, quick({{"hidden", "64"}, {"epochs", "40"}}));
+  EXPECT_LT(honest.record().scores["accuracy"], 0.65);
+  EXPECT_THAT(notes_of(honest), HasSubstr("copies"));
+
+  table.columns.back() = noise("y", 600, 9);  // Repeated measurements are no copies.
+  EXPECT_THAT(notes_of(Model::fit(table, quick())), testing::Not(HasSubstr("copies")));
+}
+
+TEST(Fit, AClassThatComesLateDoesNotFlattenTheProbabilities) {
+  const Column a = noise("a", 500, 1);
+  const auto label = [&](int r) { return r > 420 && r % 2 ? "new" : a.values[r] > 0 ? "x" : "y"; };
+  const Table table =
+      table_of({a, numbers("time", 500, [](int r) { return r; }), texts("y", 500, label)});
+  EXPECT_GT(Model::fit(table, quick()).decoder().scales[0], 0.9);
+}
+
 TEST(Fit, HoldsOutTheLatestRowsAndLearnsTheWeekday) {
   Column days = numbers("day", 200, [](int r) { return 86'400.0 * r; });
   days.type = ColumnType::DATE;

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "moonlet/model/checkpoint_folder.hpp"
+#include "moonlet/model/copied_rows.hpp"
 #include "moonlet/model/give_away.hpp"
 #include "moonlet/model/held_out.hpp"
 #include "moonlet/model/memory_limit.hpp"
@@ -161,6 +162,16 @@ class Fitting {
     return facts;
   }
 
+  void keep_copies_together() {
+    if (options_.split || split_.kind != SplitRule::RANDOM) return;
+    Rows groups = find_copied_rows(table_, roles_.inputs(), roles_.targets);
+    if (groups.empty()) return;
+    note(
+        "Many rows are copies of others, so a row is held out together with its copies. --split "
+        "random overrides that.");
+    splitter_->keep_together(std::move(groups));
+  }
+
   void plan_folds() {
     const Recipe& recipe = find_recipe(options_.preset);
     record_.preset = from_ ? from_->record().preset : recipe.name;
@@ -168,6 +179,7 @@ class Fitting {
     plan_ = (from_ ? plan_continuation : recipe.plan)(facts(), options_);
     if (!has_validation()) {
       splitter_.emplace(split_, table_, truth_, decoder_.task);
+      keep_copies_together();
       folds_ = make_folds(0);
       return;
     }

@@ -45,6 +45,25 @@ std::vector<std::vector<HeldOutRow>> rows_by_fold(const std::vector<Fold>& folds
   return by_fold;
 }
 
+/// Without those of a class that their fold never learnt, which would flatten every probability.
+std::vector<HeldOutRow> rows_to_calibrate(const std::vector<std::vector<HeldOutRow>>& by_fold,
+                                          const std::vector<Fold>& folds,
+                                          const FoldOutputs& outputs, const Truth& truth) {
+  std::vector<HeldOutRow> all;
+  auto rows = by_fold.begin();
+  for (std::size_t k = 0; rows != by_fold.end(); ++k) {
+    if (outputs[k].empty()) continue;
+    std::vector<bool> is_learnt(truth.width);
+    if (!truth.labels.empty()) {
+      for (const std::uint32_t row : folds[k].train) is_learnt[truth.labels[row]] = true;
+    }
+    for (const HeldOutRow& held : *rows++) {
+      if (truth.labels.empty() || is_learnt[truth.labels[held.row]]) all.push_back(held);
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 HeldOutResult assess(const Decoder& decoder, const Truth& truth, const std::vector<Fold>& folds,
@@ -54,8 +73,7 @@ HeldOutResult assess(const Decoder& decoder, const Truth& truth, const std::vect
   HeldOutResult result{decoder};
   Decoder for_half[2] = {decoder, decoder};
   if (decoder.task != Task::REGRESS) {
-    std::vector<HeldOutRow> all;
-    for (const auto& rows : by_fold) all.insert(all.end(), rows.begin(), rows.end());
+    std::vector<HeldOutRow> all = rows_to_calibrate(by_fold, folds, outputs, truth);
     calibrate(all, truth, result.decoder);
     const auto second = std::stable_partition(
         all.begin(), all.end(), [](const HeldOutRow& held) { return half_of(held.row) == 0; });

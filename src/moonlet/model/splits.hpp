@@ -29,6 +29,12 @@ class Splitter {
  public:
   Splitter(const SplitRule& rule, const Table& table, const Truth& truth, Task task);
 
+  /// From now on, rows with the same number, from 0, are held out together.
+  void keep_together(std::vector<std::uint32_t> groups) {
+    kind_ = SplitRule::GROUP;
+    groups_ = std::move(groups);
+  }
+
   /// `count` folds, or as many as the rows or groups allow; or one that holds out `share`.
   std::vector<Fold> folds(int count, double share, Random random) const;
 

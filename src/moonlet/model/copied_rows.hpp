@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "moonlet/table/table.hpp"
+
+namespace moonlet {
+
+/// If many rows are copies of others, as after oversampling, numbers the distinct rows from 0 and
+/// gives each row's number. It is empty otherwise, and where rows may well be alike by chance.
+std::vector<std::uint32_t> find_copied_rows(const Table& table, std::span<const std::size_t> inputs,
+                                            std::span<const std::size_t> targets);
+
+}  // namespace moonlet
