@@ -1,6 +1,31 @@
 #include "cli/command.hpp"
 
+#include "moonlet/model/recipes/recipe.hpp"
+
 namespace moonlet::cli {
+
+std::vector<std::unique_ptr<Command>> all_commands() {
+  std::vector<std::unique_ptr<Command>> commands;
+  for (const auto make : {train_command, predict_command, eval_command, summary_command,
+                          report_command, export_command, import_command, generate_command}) {
+    commands.push_back(make());
+  }
+  return commands;
+}
+
+std::vector<std::string> choices_of(std::string_view option) {
+  const auto all_but = [](std::span<const char* const> names, auto... unsuitable) {
+    std::vector<std::string> words(names.begin(), names.end());
+    (std::erase(words, name_of(unsuitable)), ...);
+    return words;
+  };
+  if (option == "preset") return preset_names();
+  if (option == "task") return all_but(kTaskNames);
+  if (option == "optimizer") return all_but(kOptimizerNames);
+  if (option == "activation") return all_but(kActivationNames, ActType::SOFTMAX);
+  if (option == "loss") return all_but(kLossNames, LossType::CROSS_ENTROPY, LossType::BINARY_CE);
+  return {};
+}
 
 Argument text_option(std::string name, std::string value_name, std::string help, std::string& to) {
   const auto take = [&to, name](const std::string& value) {
@@ -46,7 +71,7 @@ Argument threads_option(int& to) {
 
 std::vector<Argument> with_read_options(std::vector<Argument> arguments, ReadOptions& options) {
   for (const auto& spec : read_option_specs()) {
-    arguments.push_back(table_option(spec, options, "Reading tables"));
+    arguments.push_back(table_option(spec, options, kReadingGroup));
   }
   return arguments;
 }

@@ -19,7 +19,14 @@ struct Argument {
   bool repeats = false;
   bool required = false;
   std::string group = "Options";
+  std::vector<std::string> choices = {};  ///< Values that a shell may offer.
+
+  bool is_positional() const { return !name.starts_with('-'); }
 };
+
+inline constexpr const char* kPurpose =
+    "Trains a multilayer perceptron on a table, and predicts with it.";
+inline constexpr const char* kReadingGroup = "Reading tables";
 
 /// The options do not make sense together: exit status 2.
 class UsageError : public Error {
@@ -38,7 +45,8 @@ class Command {
   virtual void run() = 0;
 };
 
-// One file each. main.cpp lists them.
+std::vector<std::unique_ptr<Command>> all_commands();
+// One file each.
 std::unique_ptr<Command> train_command();
 std::unique_ptr<Command> predict_command();
 std::unique_ptr<Command> eval_command();
@@ -46,6 +54,7 @@ std::unique_ptr<Command> summary_command();
 std::unique_ptr<Command> report_command();
 std::unique_ptr<Command> export_command();
 std::unique_ptr<Command> import_command();
+std::unique_ptr<Command> generate_command();
 
 // Arguments that several commands share.
 Argument text_option(std::string name, std::string value_name, std::string help, std::string& to);
@@ -58,6 +67,9 @@ Argument threads_option(int& to);
 /// Adds the options that apply wherever a table is read.
 std::vector<Argument> with_read_options(std::vector<Argument> arguments, ReadOptions& options);
 
+/// The fixed words that an option of the tables takes, if any.
+std::vector<std::string> choices_of(std::string_view option);
+
 /// The argument for one row of an option table.
 template <class Options>
 Argument table_option(const OptionSpec<Options>& spec, Options& options, std::string group) {
@@ -66,7 +78,8 @@ Argument table_option(const OptionSpec<Options>& spec, Options& options, std::st
           .help = spec.help,
           .take = [&](const std::string& value) { set_option(options, spec.name, value); },
           .repeats = spec.repeats,
-          .group = std::move(group)};
+          .group = std::move(group),
+          .choices = choices_of(spec.name)};
 }
 
 }  // namespace moonlet::cli

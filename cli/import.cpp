@@ -37,7 +37,7 @@ class Import final : public Command {
   std::vector<Argument> arguments() override {
     Argument file = text_option("FILE", "FILE", "NAME.onnx, or NAME.safetensors", path_);
     file.required = true;
-    return {
+    std::vector<Argument> list{
         file,
         text_option("-o,--output", "MODEL", "Where to save it (default: NAME.moonlet)", output_),
         {"--task", "TASK", "classify, regress or multilabel (default: what the last step shows)",
@@ -59,6 +59,8 @@ class Import final : public Command {
         {"--classes", "X,Y", "The classes' names, in the order of the outputs",
          [this](const std::string& value) { options_.classes = split_list(value); }},
     };
+    for (Argument& argument : list) argument.choices = choices_of(argument.name.substr(2));
+    return list;
   }
 
   void run() override {

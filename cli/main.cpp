@@ -20,9 +20,8 @@ void add_argument(CLI::App& app, const Argument& argument) {
       return true;
     });
     option->type_name(argument.value_name);
-    if (argument.repeats && argument.name.starts_with('-')) option->take_all();
-    if (argument.repeats && !argument.name.starts_with('-'))
-      option->expected(-1)->allow_extra_args();
+    if (argument.repeats && !argument.is_positional()) option->take_all();
+    if (argument.repeats && argument.is_positional()) option->expected(-1)->allow_extra_args();
   }
   option->description(argument.help)->required(argument.required)->group(argument.group);
 }
@@ -33,14 +32,11 @@ int complain(const std::string& message, int status) {
 }
 
 int run(int argc, char** argv) {
-  CLI::App app("Trains a multilayer perceptron on a table, and predicts with it.", "moonlet");
+  CLI::App app(kPurpose, "moonlet");
   app.set_version_flag("--version", "moonlet " MOONLET_VERSION);
   app.footer("Start with `moonlet train`, which learns the built-in Iris table.");
   app.require_subcommand(0, 1);
-  const std::unique_ptr<Command> commands[] = {
-      train_command(),  predict_command(), eval_command(),   summary_command(),
-      report_command(), export_command(),  import_command(),
-  };
+  const auto commands = all_commands();
   for (const auto& command : commands) {
     CLI::App* own = app.add_subcommand(command->name(), command->purpose())->footer("");
     for (const Argument& argument : command->arguments()) add_argument(*own, argument);

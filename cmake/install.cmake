@@ -1,4 +1,4 @@
-# The installed library, its headers, and the files behind find_package(moonlet).
+# The installed library, its headers, the files that find them, and the manual.
 
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/moonlet)
@@ -15,4 +15,36 @@ install(FILES ${PROJECT_BINARY_DIR}/moonlet-config.cmake
               ${PROJECT_BINARY_DIR}/moonlet-config-version.cmake
               cmake/find_plain_library.cmake
         DESTINATION ${package_dir})
-install(FILES LICENSE TYPE DOC)
+
+# For builds without CMake. The library is static, so its users link what it links.
+set(pc_libraries "")
+foreach(library IN LISTS MOONLET_FOUND_LIBRARIES)
+  get_target_property(type ${library} TYPE)
+  if(NOT type STREQUAL "INTERFACE_LIBRARY")
+    string(APPEND pc_libraries " $<TARGET_LINKER_FILE:${library}>")
+  endif()
+endforeach()
+file(RELATIVE_PATH pc_includes ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+if(NOT MOONLET_PORTABLE)
+  configure_file(cmake/moonlet.pc.in moonlet.pc.in @ONLY)
+  set(pc_file ${PROJECT_BINARY_DIR}/moonlet-$<CONFIG>.pc)
+  file(GENERATE OUTPUT ${pc_file} INPUT ${PROJECT_BINARY_DIR}/moonlet.pc.in)
+  install(FILES ${pc_file} DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig RENAME moonlet.pc)
+endif()
+
+install(FILES LICENSE NOTICES README.md CHANGELOG.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+# The command writes its own man page and completions, so it has to run here.
+if(TARGET moonlet_cli AND NOT CMAKE_CROSSCOMPILING)
+  function(moonlet_install_generated form name folder)
+    set(file ${PROJECT_BINARY_DIR}/${name})
+    set(command "[[$<TARGET_FILE:moonlet_cli>]] generate ${form} -o [[${file}]]")
+    install(CODE "execute_process(COMMAND ${command} COMMAND_ERROR_IS_FATAL ANY)")
+    install(FILES ${file} DESTINATION ${folder})
+  endfunction()
+  moonlet_install_generated(man moonlet.1 ${CMAKE_INSTALL_MANDIR}/man1)
+  moonlet_install_generated(bash moonlet.bash ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  moonlet_install_generated(zsh _moonlet ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
+  moonlet_install_generated(fish moonlet.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
+endif()
