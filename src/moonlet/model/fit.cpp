@@ -42,7 +42,7 @@ class Fitting {
         monitor_(context.on_progress,
                  options.time_limit ? std::optional(*options.time_limit - context.seconds_spent)
                                     : std::nullopt,
-                 context.checkpoint) {}
+                 context.checkpoint, context.ranks) {}
 
   Model run() {
     check_examples(examples_);

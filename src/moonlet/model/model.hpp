@@ -50,6 +50,8 @@ struct FitContext {
   CheckpointFolder* checkpoint = nullptr;
   /// Called once before training, with what was decided: a record that has no scores yet.
   std::function<void(const Encoder&, const Decoder&, const TrainingRecord&)> on_start = {};
+  /// The processes that fit this model together. Each calls `fit`, and gets the same model.
+  Ranks* ranks = nullptr;
 };
 
 /// Probabilities, or values in the targets' units.

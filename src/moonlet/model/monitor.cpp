@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "moonlet/model/checkpoint_folder.hpp"
+#include "moonlet/train/ranks.hpp"
 
 namespace moonlet {
 namespace {
@@ -13,8 +14,22 @@ constexpr double kSecondsBetweenCalls = 0.05;
 }  // namespace
 
 Monitor::Monitor(ProgressCallback callback, std::optional<double> time_limit,
-                 CheckpointFolder* checkpoint)
-    : callback_(std::move(callback)), time_limit_(time_limit), checkpoint_(checkpoint) {}
+                 CheckpointFolder* checkpoint, Ranks* ranks)
+    : callback_(std::move(callback)),
+      time_limit_(time_limit),
+      checkpoint_(checkpoint),
+      ranks_(ranks && ranks->size() > 1 ? ranks : nullptr) {}
+
+bool Monitor::is_out_of_time() const {
+  const bool is_late = seconds_left() <= 0;
+  return ranks_ ? ranks_->any(is_late) : is_late;
+}
+
+double Monitor::settle(const std::string& name, double value) const {
+  if (checkpoint_) value = checkpoint_->remember(name, value);
+  if (ranks_) ranks_->broadcast([&](StateArchive& archive) { archive.values(value); });
+  return value;
+}
 
 double Monitor::seconds_used() const {
   return seconds_here() + (checkpoint_ ? checkpoint_->seconds_restored() : 0);

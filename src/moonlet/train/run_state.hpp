@@ -10,6 +10,8 @@
 
 namespace moonlet {
 
+class Ranks;
+
 /// Either saves the values that it is shown or overwrites them, so that one function lists a state
 /// for both directions. The bytes suit only the release that wrote them.
 class StateArchive {
@@ -48,6 +50,9 @@ struct RunPause {
   /// Shows the archive the weights, the position, the history and, before the end, the optimiser's
   /// state and the best and averaged weights.
   ListState list_state;
+  /// Set if the run is on several ranks. Any of them may save it, and all start from rank 0's
+  /// state.
+  Ranks* ranks = nullptr;
 };
 
 }  // namespace moonlet

@@ -20,6 +20,7 @@ constexpr int kMostTileRows = 256;
 constexpr size_t kFewestSharedMultiplyAdds = 1'500'000;
 constexpr size_t kMostTinyParameters = 2048;
 constexpr size_t kMostShardedFloats = 4'000'000;
+constexpr size_t kRun = MOONLET_PORTABLE ? 1 << 20 : 1024;
 
 /// Whether storing a gradient for each shard moves less data between cores than sharing each
 /// layer's activations would.
@@ -61,6 +62,11 @@ struct Stepper::Work {
   float scale;
   Random random;
   int threads_inside_layers;
+#if MOONLET_PORTABLE
+  static constexpr int first_row = 0;
+#else
+  int first_row = 0;
+#endif
 };
 
 Stepper::Layout Stepper::lay_out(const Setup& setup) {
@@ -140,7 +146,7 @@ float Stepper::run_tile(const Work& work, Range rows, int worker, GradientRoute&
   Context context({rows.count, true, objective_.skipped},
                   {workspaces + worker * layout_.worker_floats, layout_.worker_floats},
                   work.threads_inside_layers);
-  context.set_random(work.random, rows.first);
+  context.set_random(work.random, work.first_row + rows.first);
 #if !MOONLET_PORTABLE
   const SparseMatrix sparse = tile.sparse_rows();
   context.set_sparse_input(&sparse);
@@ -200,33 +206,40 @@ float Stepper::run_shards(const Work& work, int threads) {
   return total;
 }
 
+/// Calls `visit(parameter, first, count)` on short runs that cover part of the arena.
+template <class Visit>
+void Stepper::for_each_run(size_t start, size_t stop, int threads, const Visit& visit) const {
+  const size_t share = round_up(divide_up<size_t>(stop - start, threads), kAlignedFloats);
+  parallel_for(threads, threads, [&](int task) {
+    objective_.network->for_each_parameter([&](const Parameter& parameter) {
+      const size_t offset = parameter.data() - arena_;
+      const size_t end = std::min({offset + parameter.size(), start + (task + 1) * share, stop});
+      for (size_t first = std::max(offset, start + task * share); first < end; first += kRun) {
+        visit(parameter, first, static_cast<int>(std::min(kRun, end - first)));
+      }
+    });
+  });
+}
+
 /// Adds up the shards' gradients, and updates the weights by `rule` or, without one, stores the
 /// sum.
 void Stepper::finish_gradients(int shards, const kernels::UpdateRule* rule, const ArenaState& state,
                                int threads, bool skip_fused) {
-  constexpr size_t kRun = MOONLET_PORTABLE ? 1 << 20 : 1024;
-  const size_t share = round_up(divide_up<size_t>(layout_.parameters, threads), kAlignedFloats);
-  parallel_for(threads, threads, [&](int task) {
-    alignas(64) float sum[MOONLET_PORTABLE ? 1 : kRun];
-    objective_.network->for_each_parameter([&](const Parameter& parameter) {
-      if (skip_fused && parameter.role() == Parameter::FUSED) return;
-      const size_t offset = parameter.data() - arena_;
-      const size_t end = std::min(offset + parameter.size(), (task + 1) * share);
-      for (size_t first = std::max(offset, task * share); first < end; first += kRun) {
-        const auto count = static_cast<int>(std::min(kRun, end - first));
+  for_each_run(
+      0, layout_.parameters, threads, [&](const Parameter& parameter, size_t first, int count) {
+        if (skip_fused && parameter.role() == Parameter::FUSED) return;
         float* stored = gradient_of(0) + first;
         if (!parameter.trainable()) {
           if (!rule) std::fill_n(stored, count, 0.0f);
-          continue;
+          return;
         }
+        alignas(64) float sum[MOONLET_PORTABLE ? 1 : kRun];
         float* total = rule && shards > 1 ? sum : stored;
         if (shards > 1)
           kernels::sum_columns({stored, shards, count, layout_.gradient_floats}, total);
         if (rule)
           kernels::update(rule_for(parameter, *rule), state + first, count, {total, 1, count});
-      }
-    });
-  });
+      });
 }
 
 float Stepper::update(const Batch& batch, float scale, Random random, StepThreads threads,
@@ -255,16 +268,27 @@ float Stepper::update(const Batch& batch, float scale, Random random, StepThread
   return loss;
 }
 
-float Stepper::gradient(const Batch& batch, float scale, Random random, StepThreads threads) {
-  const float loss =
-      run_shards({batch, scale, random, threads.inside_layers}, threads.across_shards);
+float Stepper::gradient(const Batch& batch, float scale, Random random, StepThreads threads,
+                        [[maybe_unused]] int first_row) {
+  Work work = {batch, scale, random, threads.inside_layers};
+#if !MOONLET_PORTABLE
+  work.first_row = first_row;
+#endif
+  const float loss = run_shards(work, threads.across_shards);
   finish_gradients(shards_for(batch.rows()), nullptr, {}, threads.across_shards);
   return loss;
 }
 
-void Stepper::apply_stored_gradient(const kernels::UpdateRule& rule, const ArenaState& state,
-                                    int threads) {
-  finish_gradients(1, &rule, state, threads);
+void Stepper::apply_stored_gradient(std::span<const float> part, const kernels::UpdateRule& rule,
+                                    const ArenaState& state, int threads) {
+  const float* stored = gradient_of(0);
+  const size_t start = part.data() - stored;
+  for_each_run(start, start + part.size(), threads,
+               [&](const Parameter& parameter, size_t first, int count) {
+                 if (!parameter.trainable()) return;
+                 kernels::update(rule_for(parameter, rule), state + first, count,
+                                 {stored + first, 1, count});
+               });
 }
 
 }  // namespace moonlet

@@ -69,11 +69,15 @@ class Stepper {
   // Both return the sum of the rows' losses, whose gradient they multiply by `scale`.
   float update(const Batch& batch, float scale, Random random, StepThreads threads,
                const kernels::UpdateRule& rule, const ArenaState& state);
-  float gradient(const Batch& batch, float scale, Random random, StepThreads threads);
+  /// `first_row` is the position of these rows in a larger batch.
+  float gradient(const Batch& batch, float scale, Random random, StepThreads threads,
+                 int first_row = 0);
 
   /// What `gradient` found, laid out as the parameters are.
   std::span<float> stored_gradient() const { return {gradient_of(0), layout_.parameters}; }
-  void apply_stored_gradient(const kernels::UpdateRule& rule, const ArenaState& state, int threads);
+  /// Updates the weights that belong to `part` of that.
+  void apply_stored_gradient(std::span<const float> part, const kernels::UpdateRule& rule,
+                             const ArenaState& state, int threads);
 
  private:
   struct Layout {
@@ -99,6 +103,8 @@ class Stepper {
   int shards_for(int rows) const;
   float run_tile(const Work& work, Range rows, int worker, GradientRoute& route);
   float run_shards(const Work& work, int threads);
+  template <class Visit>
+  void for_each_run(size_t start, size_t stop, int threads, const Visit& visit) const;
   void finish_gradients(int shards, const kernels::UpdateRule* rule, const ArenaState& state,
                         int threads, bool skip_fused = false);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <utility>
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/base/rounding.hpp"
@@ -11,6 +12,7 @@
 #include "moonlet/kernels/parallel.hpp"
 #include "moonlet/nn/activation_layer.hpp"
 #include "moonlet/nn/sparse_input.hpp"
+#include "moonlet/train/lockstep.hpp"
 #include "moonlet/train/thread_governor.hpp"
 
 namespace moonlet {
@@ -18,9 +20,7 @@ namespace {
 
 enum Stream : uint32_t { kShuffleStream, kLayerStream };
 
-/// The data is searched only now, so that sound data costs nothing.
-[[noreturn]] void fail_not_finite(const BatchSource& data, const char* name, int epoch) {
-  check_finite(data, name);
+[[noreturn]] void fail_diverged(int epoch) {
   constexpr const char* kMessage =
       "training diverged in epoch %d: the loss or a weight is no longer finite. Please lower the "
       "learning rate, or scale the data.";
@@ -61,9 +61,17 @@ int row_count(const BatchSource& data) {
 /// One call of `fit`.
 class Trainer::Run {
  public:
-  Run(Trainer& trainer, const BatchSource& data, const Config& config,
-      const BatchSource* validation)
-      : trainer_(trainer),
+  Run(Trainer& trainer, const BatchSource& data, const Config& config, const BatchSource* validation
+#if !MOONLET_PORTABLE
+      ,
+      Lockstep* lockstep = nullptr
+#endif
+      )
+      :
+#if !MOONLET_PORTABLE
+        lockstep_(lockstep),
+#endif
+        trainer_(trainer),
         data_(data),
         config_(config),
         validation_(validation && validation->rows() > 0 ? validation : nullptr),
@@ -88,8 +96,9 @@ class Trainer::Run {
       judge(history);
       if (config_.record_history) history.epochs.push_back(history.last);
       if (config_.on_epoch && !config_.on_epoch(history.last)) stopped_ = true;
+      stopped_ = on_any_rank(stopped_);
       const bool due = config_.print_every > 0 && epoch % config_.print_every == 0;
-      if (config_.verbose && (due || stopped_ || epoch == config_.epochs)) {
+      if (config_.verbose && is_first_rank() && (due || stopped_ || epoch == config_.epochs)) {
         print_epoch(history.last, config_.epochs);
       }
     }
@@ -110,13 +119,50 @@ class Trainer::Run {
 #if MOONLET_PORTABLE
   static constexpr bool pauses() { return false; }
   static RunPause::Moment pause(RunPause::Moment moment, Place&, History&) { return moment; }
+  static constexpr bool is_first_rank() { return true; }
+  static constexpr bool on_any_rank(bool vote) { return vote; }
+  static constexpr size_t rank_count() { return 1; }
+  int own_batch_rows() const { return batch_rows_; }
+  static void check_rows(const BatchSource& data, const char* name) { check_finite(data, name); }
+  Score validate() const { return trainer_.evaluate(*validation_, 1); }
 #else
-  bool pauses() const { return static_cast<bool>(config_.on_pause); }
+  bool pauses() const { return config_.on_pause || lockstep_; }
+  bool is_first_rank() const { return !lockstep_ || lockstep_->ranks().rank() == 0; }
+  bool on_any_rank(bool vote) const { return lockstep_ ? lockstep_->ranks().any(vote) : vote; }
+  size_t rank_count() const { return lockstep_ ? lockstep_->ranks().size() : 1; }
+  int own_batch_rows() const {
+    return lockstep_ ? std::max(1, lockstep_->train().most_own_rows(batch_rows_)) : batch_rows_;
+  }
+
+  void check_rows(const BatchSource& data, const char* name) const {
+    if (!lockstep_) return check_finite(data, name);
+    const BatchSource* own = (&data == &data_ ? lockstep_->train() : lockstep_->validation()).own();
+    Ranks& ranks = lockstep_->ranks();
+    const std::string own_name = "rank " + std::to_string(ranks.rank()) + "'s " + name;
+    ranks.together([&] {
+      if (own) check_finite(*own, own_name.c_str());
+    });
+  }
+
+  Score validate() const {
+    const int threads = governor_.threads().most();
+    if (!lockstep_) return trainer_.evaluate(*validation_, threads);
+    const BatchSource* own = lockstep_->validation().own();
+    return lockstep_->validation_score(own ? trainer_.evaluate(*own, threads) : Score());
+  }
 
   /// Returns the moment that the run is at afterwards.
   RunPause::Moment pause(RunPause::Moment moment, Place& place, History& history) {
     if (!pauses()) return moment;
-    const auto list_state = [&](StateArchive& archive) {
+    // The ranks pass their moments round only if one of them looks, and at the end.
+    bool has_voted = !lockstep_ || moment == RunPause::START;
+    const auto vote = [&](bool wants_moments) {
+      if (std::exchange(has_voted, true) || !on_any_rank(wants_moments)) return;
+      lockstep_->gather_moments(trainer_.optimizer_->moments(*trainer_.network_), state_);
+    };
+    if (moment == RunPause::END) vote(true);
+    const ListState list_state = [&](StateArchive& archive) {
+      vote(true);
       uint64_t seed = config_.seed;  // Only to tell runs apart.
       archive.values(moment, seed, history.last, history.best);
       archive.list(history.epochs);
@@ -131,16 +177,26 @@ class Trainer::Run {
       archive.bytes(std::as_writable_bytes(best_weights_.span()));
       archive.bytes(std::as_writable_bytes(average_.span()));
     };
-    config_.on_pause({moment, list_state});
+    const bool is_start = moment == RunPause::START;
+    Ranks* ranks = lockstep_ ? &lockstep_->ranks() : nullptr;
+    if (config_.on_pause) config_.on_pause({moment, list_state, ranks});
+    vote(false);
+    if (ranks && is_start) ranks->broadcast(list_state);
     return moment;
   }
 #endif
 
+  /// The data is searched only now, so that sound data costs nothing.
+  [[noreturn]] void fail_not_finite(const BatchSource& data, const char* name, int epoch) const {
+    check_rows(data, name);
+    fail_diverged(epoch);
+  }
+
   ThreadGovernor prepare_stepper() {
     const int threads = resolve_threads(config_.threads);
     trainer_.stepper_.prepare(
-        {trainer_.objective(data_), batch_rows_, threads, config_.clip_norm > 0});
-    return {threads, trainer_.stepper_.shards(), weights_.size() * (batch_rows_ + 8)};
+        {trainer_.objective(data_), own_batch_rows(), threads, config_.clip_norm > 0});
+    return {threads, trainer_.stepper_.shards(), weights_.size() * (own_batch_rows() + 8)};
   }
 
   float train_epoch(Place& place, History& history) {
@@ -175,7 +231,8 @@ class Trainer::Run {
       done += count;
       governor_.step_done(count);
       if ((config_.on_progress || pauses()) && progress_is_due(count)) {
-        stopped_ = config_.on_progress && !config_.on_progress(progress_at(done), mean_loss());
+        stopped_ = on_any_rank(config_.on_progress &&
+                               !config_.on_progress(progress_at(done), mean_loss()));
         if (!stopped_) pause(RunPause::MIDWAY, place, history);
         governor_.restart_clock();
       }
@@ -186,7 +243,7 @@ class Trainer::Run {
   bool progress_is_due(int rows) {
     constexpr size_t kMultiplyAddsBetweenCalls = 50'000'000;
     unreported_work_ += (weights_.size() + 1000) * (rows + 8);
-    if (unreported_work_ < kMultiplyAddsBetweenCalls) return false;
+    if (unreported_work_ < kMultiplyAddsBetweenCalls * rank_count()) return false;
     unreported_work_ = 0;
     return true;
   }
@@ -216,6 +273,10 @@ class Trainer::Run {
     float emphasis = 1;
 #if !MOONLET_PORTABLE
     if (config_.before_step) emphasis = config_.before_step(batch, rule);
+    if (lockstep_) {
+      return lockstep_->update(
+          stepper, {batch, emphasis, random, governor_.threads(), config_.clip_norm}, rule, state_);
+    }
 #endif
     const float scale = emphasis / (static_cast<float>(batch.rows()) * mean_weight_);
     const StepThreads threads = governor_.threads();
@@ -225,7 +286,7 @@ class Trainer::Run {
     const float loss = stepper.gradient(batch, scale, random, threads);
     if (!std::isfinite(loss)) return loss;
     clip(stepper.stored_gradient());
-    stepper.apply_stored_gradient(rule, state_, threads.most());
+    stepper.apply_stored_gradient(stepper.stored_gradient(), rule, state_, threads.most());
     return emphasis * loss;
   }
 
@@ -241,10 +302,10 @@ class Trainer::Run {
     EpochStats& stats = history.last;
     if (validation_) {
       std::swap_ranges(average_.data(), average_.data() + average_.size(), weights_.data());
-      const Score score = trainer_.evaluate(*validation_, governor_.threads().most());
+      const Score score = validate();
       std::swap_ranges(average_.data(), average_.data() + average_.size(), weights_.data());
       if (!std::isfinite(score.loss)) {
-        check_finite(data_, "training");
+        check_rows(data_, "training");
         fail_not_finite(*validation_, "validation", stats.epoch);
       }
       stats.validation_loss = score.loss;
@@ -265,6 +326,9 @@ class Trainer::Run {
     }
   }
 
+#if !MOONLET_PORTABLE
+  Lockstep* lockstep_;  ///< If set, `data_` and `validation_` are its rows.
+#endif
   Trainer& trainer_;
   const BatchSource& data_;
   const Config& config_;
@@ -333,6 +397,16 @@ History Trainer::fit(const BatchSource& train, const Config& config,
     fail("Trainer: batch_size is %d and epochs is %d. Give at least 1 and 0.", config.batch_size,
          config.epochs);
   }
+#if !MOONLET_PORTABLE
+  if (config.ranks && config.ranks->size() > 1) {
+    History history;
+    config.ranks->together([&] {
+      Lockstep lockstep(*config.ranks, *network_, train, validation);
+      history = Run(*this, lockstep.train(), config, &lockstep.validation(), &lockstep).fit();
+    });
+    return history;
+  }
+#endif
   return Run(*this, train, config, validation).fit();
 }
 

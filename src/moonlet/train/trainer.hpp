@@ -63,6 +63,10 @@ class Trainer {
     std::function<float(const Batch&, kernels::UpdateRule&)> before_step;
     /// Called at the start, after each `on_progress` and at the end, to save or restore the run.
     std::function<void(const RunPause&)> on_pause;
+    /// If set, every rank calls `fit` with these settings and its own rows, however few, and all
+    /// end on the same network. A batch, a loss and a score are then those of all ranks together.
+    /// If a callback stops or throws on one rank, all do.
+    Ranks* ranks = nullptr;
 #endif
   };
 

@@ -106,10 +106,8 @@ class Runs {
                                      static_cast<double>(all.size()) /
                                      static_cast<double>(some.size());
     const double affordable = 0.85 * monitor_.seconds_left() / seconds_per_epoch;
-    config_.epochs = static_cast<int>(std::clamp<double>(affordable, 1, config_.epochs));
-    if (CheckpointFolder* checkpoint = monitor_.checkpoint()) {
-      config_.epochs = static_cast<int>(checkpoint->remember("affordable epochs", config_.epochs));
-    }
+    config_.epochs = static_cast<int>(
+        monitor_.settle("affordable epochs", std::clamp<double>(affordable, 1, config_.epochs)));
   }
 
   int hold_out(Trained& trained) {
@@ -162,7 +160,7 @@ class Runs {
 
     trained.held_out_outputs.resize(folds);
     const std::size_t count = std::ranges::min(snapshots, {}, &std::vector<Snapshot>::size).size();
-    if (count < snapshots[0].size() || monitor_.seconds_left() <= 0) {
+    if (monitor_.is_out_of_time() || count < snapshots[0].size()) {
       // The time ran out, so the first fold's network is the model.
       runs_ = 1;
       trained.held_out_outputs[0] =

@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "moonlet/kernels/parallel.hpp"
-#include "moonlet/model/checkpoint_folder.hpp"
 #include "moonlet/model/recipes/ensemble.hpp"
 #include "moonlet/model/recipes/styles.hpp"
 
@@ -149,9 +148,7 @@ Trained train_within(double most_effort, const Problem& problem, const FitOption
                      Monitor& monitor) {
   double affordable = monitor.seconds_left() * kWorkPerSecond *
                       std::min(resolve_threads(options.threads), kMostThreadsOfUse);
-  if (monitor.checkpoint() && monitor.has_time_limit()) {
-    affordable = monitor.checkpoint()->remember("affordable work", affordable);
-  }
+  if (monitor.has_time_limit()) affordable = monitor.settle("affordable work", affordable);
   const Planner planner(problem, options,
                         std::clamp(affordable / usual_work(problem), 1e-3, most_effort));
   return train_ensemble(planner.plan(), problem, options, monitor);
