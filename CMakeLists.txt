@@ -6,7 +6,7 @@ option(MOONLET_PORTABLE "Build only the core, with no exceptions, RTTI, threads 
 option(MOONLET_CORE_ONLY "Build only the core: no tables, models or command" OFF)
 option(MOONLET_FEW_TARGETS "Compile the kernels for fewer SIMD targets, to build sooner" OFF)
 option(MOONLET_BUILD_TESTS "Build the tests and examples" OFF)
-option(MOONLET_BUILD_FUZZERS "Build the fuzzers; see the preset fuzz" OFF)
+option(MOONLET_BUILD_FUZZERS "Build the fuzzers; see the preset asan" OFF)
 option(MOONLET_BUILD_PYTHON "Build the Python package, for Python_EXECUTABLE" OFF)
 option(MOONLET_WERROR "Treat warnings as errors" OFF)
 set(MOONLET_HOT_FLAGS "" CACHE STRING "Extra compiler flags for the core and the table reader")

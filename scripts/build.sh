@@ -9,6 +9,7 @@ configure() {
   shift
   local options=("-DMOONLET_WERROR=${MOONLET_WERROR:-OFF}" "$@")
   need "${build_packages[@]}"
+  [[ $preset != ?san ]] || need clang libclang-rt-dev
   [[ $preset =~ ^(release|wasm)$ && $# == 0 ]] || need "${test_packages[@]}"
   local stamp=$folder/configured-with wanted="$root ${options[*]}" log
   [[ $stamp -nt $root/CMakePresets.json && $(<"$stamp") == "$wanted" ]] && return
@@ -41,14 +42,12 @@ compile() {
   } >&2
 }
 
-# build PRESET [TARGET...]: both steps. Two `./run` commands in one pipeline take turns.
-build() {
-  mkdir -p "$root/build"
-  (
-    if has flock; then flock 9; fi
-    configure "$1"
-    compile "$@"
-  ) 9>"$root/build/$1.lock"
+# build PRESET [TARGET...]: both steps.
+build() { in_turn "$1" configure_and_compile "$@"; }
+
+configure_and_compile() {
+  configure "$1"
+  compile "$@"
 }
 
 # test_folder PRESET FOLDER: builds and runs the tests in tests/FOLDER.

@@ -10,8 +10,19 @@ say() { echo "$*" >&2; }
 die() { say "$*" && exit 1; }
 has() { command -v "$1" >/dev/null; }
 
+# in_turn NAME COMMAND...: waits for any other `./run` that is at work under this name.
+in_turn() {
+  mkdir -p "$root/build"
+  (
+    if has flock; then flock 9; fi
+    "${@:2}"
+  ) 9>"$root/build/$1.lock"
+}
+
 # need PACKAGE...: installs those that are missing, and says so first.
-need() {
+need() { in_turn packages install_missing "$@"; }
+
+install_missing() {
   # Packages that this system cannot give us are mentioned once. CMake fetches such libraries.
   local passed_over=$root/build/packages-passed-over
   local known package missing=() available=()
@@ -21,7 +32,6 @@ need() {
     [[ $'\n'$known$'\n' == *$'\n'$package$'\n'* ]] || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  mkdir -p "$root/build"
 
   if ! has apt-get; then
     say "This is not Debian or Ubuntu. Install your system's equivalents of: ${missing[*]}"

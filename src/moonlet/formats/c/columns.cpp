@@ -187,10 +187,11 @@ std::string words_for(std::string_view category) {
 }
 
 void write_categories(Source& source, const ColumnEncoding& column) {
-  source.line("\n/* The values of `. */\nenum {", quoted(column.name));
+  source.line("\n/* The values of `. */\nenum {", string_literal(column.name));
   const std::string stem = identifier(column.name).substr(0, 20) + " ";
   for (const std::string& category : column.categories) {
-    source.line("  `, /* ` */", source.constant_name(stem + words_for(category)), quoted(category));
+    source.line("  `, /* ` */", source.constant_name(stem + words_for(category)),
+                string_literal(category));
   }
   source.line("  ` /* any value that is not above */\n};", source.constant_name(stem + "unlisted"));
 }
@@ -219,7 +220,7 @@ std::vector<std::string> write_column_names(Source& source, const Encoder& encod
                        : origin_of(column)  ? ", LESS ITS ORIGIN, below"
                                             : "";
     source.line("  `` /* `` */", source.constant_name("in " + column.name),
-                &column == &encoder.columns().back() ? "" : ",", quoted(column.name), hint);
+                &column == &encoder.columns().back() ? "" : ",", string_literal(column.name), hint);
   }
   source.line("};");
 
@@ -233,7 +234,7 @@ std::vector<std::string> write_column_names(Source& source, const Encoder& encod
     const bool whole = *origin == std::round(*origin) && std::abs(*origin) < 0x1p62;
     const char* unit = column.type == ColumnType::DATE ? " as seconds since 1970 in UTC," : "";
     source.line("\n/* Give `` less this. Subtract before the value becomes a float. */",
-                quoted(column.name), unit);
+                string_literal(column.name), unit);
     source.line("#define ` (`)", name,
                 whole ? fmt::format("{:.0f}LL", *origin) : fmt::format("{}", *origin));
     notes.push_back(fmt::format("A float cannot hold {}: give it{} less {}.",

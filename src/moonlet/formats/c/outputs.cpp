@@ -25,7 +25,7 @@ void write_labels(Source& source, const Decoder& decoder) {
   }
   source.line("\n/* What each output is about, in UTF-8. */");
   source.line("@_CONST char* const $_labels[@_OUTPUTS] = {");
-  for (const std::string& label : labels) source.line("  `,", quoted(label));
+  for (const std::string& label : labels) source.line("  `,", string_literal(label));
   source.line("};");
 }
 

@@ -38,7 +38,7 @@ Piece::Piece(float value) : text(fmt::format("{}", value)) {
   text += text.find_first_of(".e") == std::string::npos ? ".0f" : "f";
 }
 
-std::string quoted(std::string_view text) {
+std::string string_literal(std::string_view text) {
   std::string literal = "\"";
   for (const char c : text) {
     const char last = literal.back();

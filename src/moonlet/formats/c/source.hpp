@@ -26,7 +26,7 @@ struct Piece {
 };
 
 /// A string literal of printable ASCII that holds these bytes. It is also safe inside a comment.
-std::string quoted(std::string_view text);
+std::string string_literal(std::string_view text);
 
 /// The ASCII letters and digits of `text`, with one underscore for whatever lies between them.
 std::string identifier(std::string_view text);

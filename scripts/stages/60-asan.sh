@@ -1,3 +1,0 @@
-# The C++ tests under AddressSanitizer and UndefinedBehaviorSanitizer
-build asan
-run_tests asan

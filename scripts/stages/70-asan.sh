@@ -1,0 +1,3 @@
+# The C++ tests, built by Clang, under AddressSanitizer and UndefinedBehaviorSanitizer
+build asan
+run_tests asan
