@@ -33,6 +33,7 @@ std::set<std::string> spellings_of(const Texts& categories) {
 
 bool is_beyond_floats(const ColumnEncoding& column) {
   const double size = std::max(std::abs(column.lowest), std::abs(column.highest));
+  if (std::isinf(size)) return false;  // An imported model knows no range.
   return size > FLT_MAX || (size > 0 && size < FLT_MIN / FLT_EPSILON);
 }
 
