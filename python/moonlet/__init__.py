@@ -7,10 +7,10 @@
 
 from ._convert import from_sklearn
 from ._feed_forward import FeedForward
+from ._import import from_torch
 from ._mlp import MLPClassifier, MLPRegressor
 from ._native import __version__, simd_target
 from ._tabular import TabularClassifier, TabularRegressor, UnusualRowsWarning, load
-from ._torch import from_torch
 
 __all__ = [
     "FeedForward",

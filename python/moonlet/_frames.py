@@ -3,6 +3,7 @@
 Only the storage is translated here. What a text means is for the rules that read files.
 """
 
+import contextlib
 import datetime
 import sys
 from collections.abc import Iterable, Sequence
@@ -79,7 +80,9 @@ def _unreadable(name: str, dtype: object) -> ValueError:
 def _from_pandas(name: str, series: Any) -> Column:
     pandas = sys.modules["pandas"]
     if series.dtype == object:
-        series = series.infer_objects()
+        # Arrow refuses broken text without naming its column, which we do later.
+        with contextlib.suppress(UnicodeEncodeError):
+            series = series.infer_objects()
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return from_numpy(name, series.to_numpy())
