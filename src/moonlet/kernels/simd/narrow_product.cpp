@@ -252,9 +252,9 @@ bool uses_dots(WeightType type) {
 void forward_narrow(const NarrowWeights& weights, const float* bias, ActType activation,
                     const ConstMatrix& in, const Matrix& out, float* scratch, int threads) {
   const bool dots = uses_dots(weights.type());
-  const auto forward = weights.type() == WeightType::INT8
-                           ? (dots ? forward_by<DotInt8> : forward_by<PlainInt8>)
-                           : (dots ? forward_by<DotBfloat16> : forward_by<PlainBfloat16>);
+  const bool is_int8 = weights.type() == WeightType::INT8;
+  const auto forward = dots ? (is_int8 ? forward_by<DotInt8> : forward_by<DotBfloat16>)
+                            : (is_int8 ? forward_by<PlainInt8> : forward_by<PlainBfloat16>);
   forward({weights, bias, activation, in, out}, scratch, threads);
 }
 
