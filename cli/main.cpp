@@ -2,6 +2,7 @@
 #include <new>
 
 #include "cli/command.hpp"
+#include "cli/launch.hpp"
 #include "cli/output.hpp"
 
 namespace moonlet::cli {
@@ -45,7 +46,7 @@ int run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
-    return app.exit(request);
+    return is_first_rank() ? app.exit(request) : 0;
   } catch (const std::runtime_error& error) {
     const auto chosen = app.get_subcommands();
     const std::string name = chosen.empty() ? "" : chosen.front()->get_name() + " ";
@@ -53,7 +54,7 @@ int run(int argc, char** argv) {
   }
   for (const auto& command : commands) {
     if (!app.got_subcommand(command->name())) continue;
-    command->run();
+    together([&] { command->run(); });
     return 0;
   }
   print_progress(app.help());
@@ -65,7 +66,10 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace moonlet::cli;
+  std::unique_ptr<moonlet::Ranks> joined;  // It outlives the complaints.
   try {
+    joined = launch(argv);
+    check_same_command(argv);
     return run(argc, argv);
   } catch (const UsageError& error) {
     return complain(error.what(), kBadUsage);

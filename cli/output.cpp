@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "cli/launch.hpp"
 #include "moonlet/base/error.hpp"
 #include "moonlet/table/text.hpp"
 
@@ -38,12 +39,15 @@ bool is_same_file(const std::string& output, const std::string& input) {
 }  // namespace
 
 void print_result(std::string_view text) {
+  if (!is_first_rank()) return;
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     throw Error("standard output cannot be written: " + std::generic_category().message(errno));
   }
 }
 
-void print_progress(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+void print_progress(std::string_view text) {
+  if (is_first_rank()) std::fwrite(text.data(), 1, text.size(), stderr);
+}
 
 void print_note(std::string_view line) { print_progress(printable(line) + "\n"); }
 
@@ -62,6 +66,7 @@ std::string shell_word(const std::string& word) {
 }
 
 OutputFile::OutputFile(const std::string& path, const std::vector<std::string>& inputs) {
+  if (!is_first_rank()) return;
   const bool is_standard = path.empty() || path == "-";
   for (const std::string& input : inputs) {
     if (!is_same_file(is_standard ? "/dev/stdout" : path, input)) continue;

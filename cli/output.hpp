@@ -1,6 +1,7 @@
 #pragma once
 
-// Results go to standard output or a file; progress and notes go to standard error.
+// Results go to standard output or a file; progress and notes go to standard error. Of several
+// ranks, all but the first are silent and write nothing.
 
 #include <optional>
 #include <string>

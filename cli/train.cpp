@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <filesystem>
 #include <utility>
 
 #include "cli/command.hpp"
+#include "cli/launch.hpp"
 #include "cli/output.hpp"
 #include "cli/progress_bar.hpp"
 #include "moonlet/kernels/target.hpp"
@@ -66,8 +68,10 @@ class Train final : public Command {
       return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     };
     const Model model = fit(std::move(loaded), elapsed());
-    file.write(model.to_bytes());
-    file.commit();
+    together([&] {
+      file.write(model.to_bytes());
+      file.commit();
+    });
     if (checkpoint_) checkpoint_->remove();
 
     const double seconds = elapsed();
@@ -91,6 +95,9 @@ class Train final : public Command {
     if (valid_.empty() && !valid_labels_.empty()) throw UsageError("--valid-labels needs --valid");
     if (data_.paths.empty() && !data_.labels.empty()) throw UsageError("--labels needs DATA");
     if (output_ == "-") throw UsageError("a model goes to a file, not to standard output");
+    if (ranks() && (valid_ == "-" || std::ranges::count(data_.paths, "-") > 0)) {
+      throw UsageError("only one rank gets standard input. Put the rows in a file.");
+    }
   }
 
   /// Beside the model, unless that goes to a device or a pipe.
@@ -103,7 +110,8 @@ class Train final : public Command {
     }
     const std::string model =
         exists && fs::is_symlink(output_) ? fs::canonical(output_).string() : output_;
-    CheckpointOptions options{.every = checkpoint_every_, .on_note = ProgressBar::interrupt};
+    CheckpointOptions options{
+        .every = checkpoint_every_, .on_note = ProgressBar::interrupt, .ranks = ranks()};
     if (resume_) options.earlier = CheckpointOptions::RESUME;
     if (restart_) options.earlier = CheckpointOptions::DISCARD;
     checkpoint_.emplace(model + ".checkpoint", std::move(options));
@@ -149,7 +157,8 @@ class Train final : public Command {
   }
 
   Model fit(LoadedExamples loaded, double seconds_spent) {
-    FitContext context{.from = from_ ? &*from_ : nullptr, .seconds_spent = seconds_spent};
+    FitContext context{
+        .from = from_ ? &*from_ : nullptr, .seconds_spent = seconds_spent, .ranks = ranks()};
     for (const TypeOverride& type : data_.options.types)
       context.typed_columns.push_back(type.column);
     if (!valid_.empty()) {

@@ -13,6 +13,7 @@
 #include "moonlet/model/number_text.hpp"
 #include "moonlet/model/state_file.hpp"
 #include "moonlet/table/text.hpp"
+#include "moonlet/train/ranks.hpp"
 
 namespace moonlet {
 namespace {
@@ -24,10 +25,12 @@ constexpr double kShareOfTimeForSaving = 0.02;
 
 constexpr const char* kFactsFile = "facts.moonlet-state";
 constexpr const char* kStateExtension = ".moonlet-state";
+constexpr const char* kRankPrefix = "rank-";
 // The facts are these, the options under "--NAME", and what `remember` was given.
 constexpr const char* kRelease = "release";
 constexpr const char* kProcessor = "processor";
 constexpr const char* kData = "data";
+constexpr const char* kRanks = "ranks";
 
 void list_facts(StateArchive& archive, std::map<std::string, std::string>& facts) {
   OptionValues entries(facts.begin(), facts.end());
@@ -42,6 +45,28 @@ void list_facts(StateArchive& archive, std::map<std::string, std::string>& facts
 std::string fact(const std::map<std::string, std::string>& facts, const std::string& name) {
   const auto found = facts.find(name);
   return found == facts.end() ? "" : found->second;
+}
+
+/// It never throws, although another rank may be removing the folder.
+std::vector<fs::path> files_in(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code gone;
+  for (fs::directory_iterator file(folder, gone); file != end(file); file.increment(gone)) {
+    files.push_back(file->path());
+  }
+  return files;
+}
+
+/// Only files of ours, among them any that a killed run left half written.
+void remove_files(const fs::path& folder, bool keep_states) {
+  std::error_code ignored;
+  for (const fs::path& file : files_in(folder)) {
+    const bool is_unfinished =
+        file.filename().string().starts_with(".moonlet-") && file.extension() == ".tmp";
+    if (is_unfinished || (!keep_states && file.extension() == kStateExtension)) {
+      fs::remove(file, ignored);
+    }
+  }
 }
 
 }  // namespace
@@ -60,8 +85,13 @@ class CheckpointFolder::KeptRun {
       pause.list_state(archive);
       if (list_own_) list_own_(archive);
     };
-    if (pause.moment == RunPause::START) return start(pause, list);
-    if (has_ended_) return;
+    const bool follows = pause.ranks && pause.ranks->rank() > 0;
+    if (pause.moment == RunPause::START) {
+      if (!follows) start(pause, list);
+      if (pause.ranks) share_start(*pause.ranks);
+      return;
+    }
+    if (has_ended_ || follows) return;
     has_ended_ = pause.moment == RunPause::END;
     // Runs that end within the first interval are not worth a file: they are simply run again.
     // Under a long time limit they would end differently, and so would all that builds on them.
@@ -88,6 +118,16 @@ class CheckpointFolder::KeptRun {
     last_save_ = owner_.seconds_used();
   }
 
+  /// The trainer passes its own state on.
+  void share_start(Ranks& ranks) {
+    double restored = owner_.seconds_restored_;
+    ranks.broadcast([&](StateArchive& archive) {
+      archive.values(restored);
+      if (list_own_) list_own_(archive);
+    });
+    owner_.seconds_restored_ = restored;
+  }
+
   CheckpointFolder& owner_;
   std::string name_;
   ListState list_own_;
@@ -98,9 +138,9 @@ class CheckpointFolder::KeptRun {
 };
 
 CheckpointFolder::CheckpointFolder(fs::path folder, CheckpointOptions options)
-    : folder_(std::move(folder)),
-      shown_(printable(folder_.string())),
-      options_(std::move(options)) {
+    : folder_(std::move(folder)), options_(std::move(options)) {
+  if (is_subfolder()) folder_ /= kRankPrefix + std::to_string(options_.ranks->rank());
+  shown_ = printable(folder_.string());
   std::error_code absent;
   if (!fs::exists(folder_ / kFactsFile, absent)) {
     if (options_.earlier == CheckpointOptions::RESUME) {
@@ -132,21 +172,40 @@ void CheckpointFolder::begin(const OptionValues& options, ListState list_data) {
     words += (words.empty() ? "--" : " --") + name + " " + value;
     if (name == "time-limit") time_limit_ = parse_plain_number(value).value_or(0);
   }
+  if (options_.ranks) agree_with_other_ranks();
   if (earlier_facts_) {
     compare_facts();
-    remove_files(/*keep_states=*/true);
+    remove_files(folder_, /*keep_states=*/true);
     is_started_ = true;
     note("Resuming from " + shown_ + ".");
   } else if (lock_) {
     remove();  // Only now, so that a mistake in the command or the data discards nothing.
   }
+  // Nobody saves until rank 0 has cleared the folder.
+  if (options_.ranks) options_.ranks->together([] {});
   start_ = Clock::now();
 }
+
+void CheckpointFolder::agree_with_other_ranks() {
+  Ranks& ranks = *options_.ranks;
+  if (ranks.size() > 1) facts_[kRanks] = std::to_string(ranks.size());
+  list_data_ = [all = ranks.all_gather(fingerprint(list_data_))](StateArchive& archive) mutable {
+    for (std::string& of_rank : all) archive.list(of_rank);
+  };
+  // Without rank 0's facts, what the clock chose last time is lost.
+  if (!ranks.any(ranks.rank() == 0 && earlier_facts_)) earlier_facts_.reset();
+}
+
+bool CheckpointFolder::is_subfolder() const { return options_.ranks && options_.ranks->rank() > 0; }
 
 void CheckpointFolder::compare_facts() const {
   const Facts& earlier = *earlier_facts_;
   if (fact(earlier, kRelease) != MOONLET_VERSION) {
     refuse("was made by moonlet " + printable(fact(earlier, kRelease)) + ". Use that release");
+  }
+  if (const std::string ranks = fact(earlier, kRanks); ranks != fact(facts_, kRanks)) {
+    refuse("had " + (ranks.empty() ? "one process" : printable(ranks) + " ranks") +
+           ". Start as many");
   }
   for (const Facts* facts : {&earlier, &facts_}) {
     for (const auto& [name, value] : *facts) {
@@ -210,13 +269,14 @@ void CheckpointFolder::start_folder() {
   const std::scoped_lock guard(mutex_);
   if (is_started_) return;
   if (!lock_) {
+    if (is_subfolder()) mkdir(folder_.parent_path().c_str(), 0700);
     if (mkdir(folder_.c_str(), 0700) != 0 && errno != EEXIST) fail_with(errno);
     lock_folder();
     if (std::error_code absent; fs::exists(folder_ / kFactsFile, absent)) {
       lock_.reset();
       throw Error(shown_ + " belongs to another run.");
     }
-    remove_files(/*keep_states=*/false);
+    remove_files(folder_, /*keep_states=*/false);
     facts_[kData] = fingerprint(list_data_);
   }
   write_state(folder_ / kFactsFile, [&](StateArchive& out) { list_facts(out, facts_); });
@@ -240,22 +300,17 @@ void CheckpointFolder::remove() {
   std::error_code ignored;
   // The facts go first: without them, what is left is no checkpoint.
   fs::remove(folder_ / kFactsFile, ignored);
-  remove_files(/*keep_states=*/false);
+  remove_files(folder_, /*keep_states=*/false);
+  for (const fs::path& inner : files_in(folder_)) {
+    if (!inner.filename().string().starts_with(kRankPrefix) || fs::is_symlink(inner, ignored))
+      continue;
+    remove_files(inner, /*keep_states=*/false);
+    rmdir(inner.c_str());
+  }
   rmdir(folder_.c_str());
+  if (is_subfolder()) rmdir(folder_.parent_path().c_str());
   lock_.reset();
   is_started_ = false;
-}
-
-/// Only files of ours, among them any that a killed run left half written.
-void CheckpointFolder::remove_files(bool keep_states) const {
-  std::error_code ignored;
-  for (const fs::path& file : fs::directory_iterator(folder_, ignored)) {
-    const bool is_unfinished =
-        file.filename().string().starts_with(".moonlet-") && file.extension() == ".tmp";
-    if (is_unfinished || (!keep_states && file.extension() == kStateExtension)) {
-      fs::remove(file, ignored);
-    }
-  }
 }
 
 double CheckpointFolder::seconds_used() const {

@@ -25,6 +25,10 @@ struct CheckpointOptions {
   std::optional<double> every = {};
   /// Gets lines for the user, on any thread. A save that fails is only a note.
   std::function<void(const std::string&)> on_note = {};
+  /// Those of `FitContext`. Each rank has a `CheckpointFolder` on the same path. Rank 0 saves the
+  /// runs that they share, and the others save their own in subfolders, so a shared file system is
+  /// not needed.
+  Ranks* ranks = nullptr;
 };
 
 /// A folder that holds the latest state of each network of one `Model::fit`. Recipes are
@@ -60,12 +64,13 @@ class CheckpointFolder {
     void operator()(DIR* folder) const;
   };
 
+  bool is_subfolder() const;
   double seconds_used() const;
   void note(const std::string& line) const;
   [[noreturn]] void refuse(const std::string& why) const;
   [[noreturn]] void fail_with(int error) const;
   void lock_folder();
-  void remove_files(bool keep_states) const;
+  void agree_with_other_ranks();
   void compare_facts() const;
   void restore(const std::filesystem::path& file, const ListState& list);
   void save(const std::filesystem::path& file, const ListState& list);

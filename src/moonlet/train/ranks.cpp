@@ -87,6 +87,7 @@ void Ranks::roll_call(Answer own, std::string_view failure) {
     const std::string message = gather_announced(failure)[first - answers_.begin()];
     error = first->value > 0 ? std::make_exception_ptr(Diverged(message))
                              : std::make_exception_ptr(Error(message));
+    if (own.call == Call::FAIL && failure == message) error = std::current_exception();
   }
   if (depth_ > 0) failure_ = error;
   std::rethrow_exception(error);

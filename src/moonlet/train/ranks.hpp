@@ -30,9 +30,11 @@ class Ranks {
 
   int rank() const { return rank_; }
   int size() const { return size_; }
+  /// The ranks that share this machine's memory, this one included.
+  virtual int on_this_machine() const { return size_; }
 
-  /// Runs `work`. If it throws on any rank, all throw an `Error` or a `Diverged` with the message
-  /// of the lowest rank that failed. Calls may nest.
+  /// Runs `work`. If it throws on any rank, all throw with the message of the lowest that failed:
+  /// that exception where it arose, and elsewhere an `Error` or a `Diverged`. Calls may nest.
   void together(const std::function<void()>& work);
 
   /// Each rank's bytes, in the order of the ranks. Their sizes may differ.

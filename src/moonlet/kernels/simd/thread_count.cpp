@@ -4,6 +4,7 @@
 #include <string>
 #include <thread>
 
+#include "moonlet/kernels/cores.hpp"
 #include "moonlet/kernels/parallel.hpp"
 
 #ifdef __linux__
@@ -50,6 +51,8 @@ int allowed_cores() {
 
 }  // namespace
 
+int usable_cores() { return std::min(allowed_cores(), quota_cores()); }
+
 int default_threads() {
   static const int count = [] {
     for (const char* name : {"MOONLET_THREADS", "OMP_NUM_THREADS"}) {
@@ -57,7 +60,7 @@ int default_threads() {
       const long asked = value ? std::strtol(value, nullptr, 10) : 0;
       if (asked > 0) return static_cast<int>(std::min<long>(asked, kUnlimited));
     }
-    return std::min(allowed_cores(), quota_cores());
+    return usable_cores();
   }();
   return count;
 }

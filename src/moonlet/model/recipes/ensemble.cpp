@@ -10,6 +10,7 @@
 #include "moonlet/kernels/parallel.hpp"
 #include "moonlet/model/memory_limit.hpp"
 #include "moonlet/model/recipes/judge.hpp"
+#include "moonlet/model/recipes/spread.hpp"
 #include "moonlet/nn/parallel.hpp"
 
 namespace moonlet {
@@ -68,7 +69,8 @@ class EnsembleTrainer {
 
     std::vector<std::span<const float>> candidates;
     for (const Team& team : teams_) candidates.emplace_back(team.outputs);
-    const std::vector<float> weights = judge.blend(candidates, plan_.most_blended);
+    std::vector<float> weights = judge.blend(candidates, plan_.most_blended);
+    agree_on([&](StateArchive& archive) { archive.list(weights); });
     for (std::size_t i = 0; i < teams_.size(); ++i) teams_[i].weight = weights[i];
     std::erase_if(teams_, [](const Team& team) { return team.weight == 0; });
     std::ranges::stable_sort(teams_, std::greater(), &Team::weight);
@@ -79,6 +81,11 @@ class EnsembleTrainer {
   }
 
  private:
+  /// Takes rank 0's values, since unlike processors round differently and might choose differently.
+  void agree_on(const ListState& list) const {
+    if (monitor_.ranks()) monitor_.ranks()->broadcast(list);
+  }
+
   double work_of(const Style& style) const { return count_weights(style, problem_) * style.epochs; }
 
   /// A guess at all the work ahead, for the progress bar and for sharing out a time limit.
@@ -107,7 +114,8 @@ class EnsembleTrainer {
     return static_cast<double>(kCheckpointCount * judged + problem_.folds.front().held_out.size());
   }
 
-  /// Each member is one task, on one thread, so the number of threads changes no sum.
+  /// Each member is one task, so neither threads nor ranks change a sum. Only if the rows are
+  /// divided between the ranks do they all train each member, one after another.
   void run_round(const std::vector<Team*>& teams, bool on_all_rows) {
     double work = 0;
     double weights = 0;
@@ -121,32 +129,48 @@ class EnsembleTrainer {
     const double share = work / std::max(work_left_, work);
     work_left_ -= work;
     const int tasks = static_cast<int>(teams.size()) * plan_.members;
-    const int workers = std::min(tasks, resolve_threads(options_.threads));
+    const Spread spread(tasks, problem_.ranks ? nullptr : monitor_.ranks());
+    const int workers =
+        problem_.ranks ? 1 : std::min(spread.most(), resolve_threads(options_.threads));
     const double seconds = monitor_.seconds_left() * kTrainingShareOfTime * share;
     const double seconds_per_work =
-        seconds / work * static_cast<double>(teams.size()) / divide_up(tasks, workers);
+        seconds / work * static_cast<double>(teams.size()) / divide_up(spread.most(), workers);
     const double deadline = monitor_.seconds_used() + seconds;
-    const double done_per_work = (1 - done_) * share / work / plan_.members;
+    const double done_per_work = (1 - done_) * share / work / plan_.members * tasks / spread.most();
 
-    parallel_for(tasks, options_.threads, [&](int task) {
-      Team& team = *teams[task % teams.size()];
+    const auto team_of = [&](int task) -> Team& { return *teams[task % teams.size()]; };
+    const auto member_of = [&](int task) -> std::optional<Member>& {
+      return team_of(task).members[task / teams.size()];
+    };
+    const auto run_of = [&](int task) {
+      const Team& team = team_of(task);
       const int member = task / static_cast<int>(teams.size());
       const double member_work = work_of(team.style);
-      const MemberRun run{
+      return MemberRun{
           .rows = on_all_rows ? problem_.learnable : problem_.folds[member % folds_].train,
           .random = Random(options_.seed).stream(members_started_ + task),
-          .threads = tasks == 1 ? options_.threads : 1,
+          .threads = workers == 1 ? options_.threads : 1,
           .last_checkpoint = team.checkpoint,
           .seconds = std::min(seconds_per_work * member_work,
                               (deadline - monitor_.seconds_used()) / kCheckpoints[team.checkpoint]),
           .rows_to_predict = on_all_rows ? 0 : rows_to_predict(),
           .report =
-              [&](double done, double loss) {
+              [this, member_work, done_per_work](double done, double loss) {
                 monitor_.report(done_ += done * member_work * done_per_work, loss);
               },
           .saved_in = monitor_.checkpoint()};
-      team.members[member].emplace(team.style, problem_, run);
+    };
+    parallel_for(tasks, options_.threads, [&](int task) {
+      member_of(task).emplace(team_of(task).style, problem_, run_of(task));
     });
+    spread.run(
+        workers,
+        [&](int task) { member_of(task)->train(team_of(task).style, problem_, run_of(task)); },
+        [&](int task, StateArchive& archive) { member_of(task)->list_checkpoints(archive); });
+    // Under a time limit, each rank's own clock said when to keep a checkpoint.
+    for (int task = 0; problem_.ranks && task < tasks; ++task) {
+      agree_on([&](StateArchive& archive) { member_of(task)->list_checkpoints(archive); });
+    }
     members_started_ += tasks;
   }
 
@@ -163,18 +187,26 @@ class EnsembleTrainer {
   void choose_checkpoint(Team& team, const Judge& judge) const {
     const std::size_t width = problem_.outputs;
     std::vector outputs(kCheckpointCount, std::vector<float>(judged_rows_.size() * width));
-    parallel_for(folds_, options_.threads, [&](int k) {
-      const Rows rows =
-          Rows(judged_rows_).subspan(judged_starts_[k], judged_starts_[k + 1] - judged_starts_[k]);
+    const auto rows_of = [&](int k) {
+      return Rows(judged_rows_)
+          .subspan(judged_starts_[k], judged_starts_[k + 1] - judged_starts_[k]);
+    };
+    const auto mean_of = [&](int k, int i) {
+      return std::span(outputs[i]).subspan(judged_starts_[k] * width, rows_of(k).size() * width);
+    };
+    const auto predict_fold = [&](int k) {
       for (int i = 0; i < kCheckpointCount; ++i) {
-        const std::span mean =
-            std::span(outputs[i]).subspan(judged_starts_[k] * width, rows.size() * width);
         for (int member = k; member < plan_.members; member += folds_) {
-          add_to_mean(problem_.predict(team.members[member]->at(i), rows, 1), member / folds_,
-                      mean);
+          add_to_mean(problem_.predict(team.members[member]->at(i), rows_of(k), 1), member / folds_,
+                      mean_of(k, i));
         }
       }
-    });
+    };
+    Spread(folds_, monitor_.ranks())
+        .run(options_.threads, predict_fold, [&](int k, StateArchive& archive) {
+          for (int i = 0; i < kCheckpointCount; ++i)
+            archive.bytes(std::as_writable_bytes(mean_of(k, i)));
+        });
     std::vector<double> losses;
     for (int i = 0; i < kCheckpointCount; ++i) {
       losses.push_back(judge.loss(outputs[i]));
@@ -187,18 +219,21 @@ class EnsembleTrainer {
     while (team.checkpoint > 0 && losses[team.checkpoint] > std::max(best, allowed))
       --team.checkpoint;
     team.loss = losses[team.checkpoint];
+    agree_on([&](StateArchive& archive) { archive.values(team.checkpoint, team.loss); });
     team.outputs = std::move(outputs[team.checkpoint]);
   }
 
   std::vector<Style> finalists(const Judge& judge) {
     std::ranges::stable_sort(teams_, {}, &Team::loss);
     std::vector<Style> styles;
+    if (monitor_.is_out_of_time()) return styles;
+    double trivial_loss = judge.trivial_loss();
+    agree_on([&](StateArchive& archive) { archive.values(trivial_loss); });
     for (int i = 0; i < plan_.finalists && i < std::ssize(teams_); ++i) {
       const Team& team = teams_[i];
-      const Verdict verdict{kCheckpoints[team.checkpoint],
-                            std::abs(team.loss / judge.trivial_loss())};
+      const Verdict verdict{kCheckpoints[team.checkpoint], std::abs(team.loss / trivial_loss)};
       std::optional<Style> style = plan_.follow_up(team.style, verdict);
-      if (style && monitor_.seconds_left() > 0) styles.push_back(std::move(*style));
+      if (style) styles.push_back(std::move(*style));
     }
     return styles;
   }

@@ -81,8 +81,15 @@ Optimizer make_optimizer(const Style& style, double steps) {
 }  // namespace
 
 Member::Member(const Style& style, const Problem& problem, const MemberRun& run)
-    : network_(make_network(style, problem, run)) {
-  train(style, problem, run);
+    : network_(make_network(style, problem, run)) {}
+
+void Member::list_checkpoints(StateArchive& archive) {
+  archive.size_of(checkpoints_);
+  for (Snapshot& snapshot : checkpoints_) {
+    snapshot.parameters.resize(network_->arena_floats());
+    archive.bytes(std::as_writable_bytes(std::span(snapshot.parameters)));
+    archive.values(snapshot.loss);
+  }
 }
 
 void Member::train(const Style& style, const Problem& problem, const MemberRun& run) {
@@ -137,11 +144,7 @@ void Member::train(const Style& style, const Problem& problem, const MemberRun& 
       Clock::duration used = Clock::now() - start;
       archive.values(step, progress, latest_loss, seconds, used);
       start = Clock::now() - used;
-      archive.size_of(checkpoints_);
-      for (Snapshot& snapshot : checkpoints_) {
-        archive.list(snapshot.parameters);
-        archive.values(snapshot.loss);
-      }
+      list_checkpoints(archive);
     });
   }
 

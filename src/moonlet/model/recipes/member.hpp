@@ -9,6 +9,7 @@
 
 #include "moonlet/model/recipes/features.hpp"
 #include "moonlet/model/recipes/recipe.hpp"
+#include "moonlet/train/run_state.hpp"
 
 namespace moonlet {
 
@@ -50,7 +51,11 @@ struct MemberRun {
 
 class Member {
  public:
+  /// Builds it. Either `train` or `list_checkpoints` then gives it its weights.
   Member(const Style& style, const Problem& problem, const MemberRun& run);
+
+  void train(const Style& style, const Problem& problem, const MemberRun& run);
+  void list_checkpoints(StateArchive& archive);
 
   int checkpoints() const { return static_cast<int>(checkpoints_.size()); }
   double training_loss(int checkpoint) const { return checkpoints_[checkpoint].loss; }
@@ -64,8 +69,6 @@ class Member {
     std::vector<float> parameters;
     double loss;
   };
-
-  void train(const Style& style, const Problem& problem, const MemberRun& run);
 
   std::unique_ptr<Layer> network_;
   std::vector<Snapshot> checkpoints_;

@@ -67,6 +67,8 @@ struct Problem {
   std::function<std::vector<Fold>(int repeat)> repeat_folds;
   /// The rows that may be learnt from: all but the user's validation rows.
   std::vector<std::uint32_t> learnable;
+  /// Set if each rank has only its share of the training rows, so that all must train each network.
+  Ranks* ranks = nullptr;
 
   bool can_hold_out() const { return !folds.front().held_out.empty(); }
   /// A view, which needs `rows` to outlive it.

@@ -7,6 +7,7 @@
 #include "moonlet/kernels/parallel.hpp"
 #include "moonlet/model/recipes/ensemble.hpp"
 #include "moonlet/model/recipes/styles.hpp"
+#include "moonlet/train/ranks.hpp"
 
 namespace moonlet {
 namespace {
@@ -146,8 +147,9 @@ RecipePlan plan_with_folds(const TableFacts& facts, int folds) {
 
 Trained train_within(double most_effort, const Problem& problem, const FitOptions& options,
                      Monitor& monitor) {
+  const int ranks = monitor.ranks() && !problem.ranks ? monitor.ranks()->size() : 1;
   double affordable = monitor.seconds_left() * kWorkPerSecond *
-                      std::min(resolve_threads(options.threads), kMostThreadsOfUse);
+                      std::min(ranks * resolve_threads(options.threads), kMostThreadsOfUse);
   if (monitor.has_time_limit()) affordable = monitor.settle("affordable work", affordable);
   const Planner planner(problem, options,
                         std::clamp(affordable / usual_work(problem), 1e-3, most_effort));
