@@ -21,7 +21,7 @@ void add_argument(CLI::App& app, const Argument& argument) {
       return true;
     });
     option->type_name(argument.value_name);
-    if (argument.repeats && !argument.is_positional()) option->take_all();
+    if (argument.repeats) option->take_all();
     if (argument.repeats && argument.is_positional()) option->expected(-1)->allow_extra_args();
   }
   option->description(argument.help)->required(argument.required)->group(argument.group);
