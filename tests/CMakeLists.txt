@@ -42,6 +42,14 @@ if(TARGET cli_tests)
   target_compile_definitions(cli_tests PRIVATE MOONLET_COMMAND="$<TARGET_FILE:moonlet_cli>")
 endif()
 
+# The stage `cluster` starts this under mpirun.
+if(MPI_FOUND)
+  add_executable(mpi_tests EXCLUDE_FROM_ALL cluster/mpi_test.cpp train/ranks_test.cpp)
+  target_include_directories(mpi_tests PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(mpi_tests PRIVATE MOONLET_TEST_ON_MPI)
+  target_link_libraries(mpi_tests PRIVATE moonlet_train MPI::MPI_CXX GTest::gmock)
+endif()
+
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.cpp)
 foreach(source IN LISTS examples)
   cmake_path(GET source STEM name)

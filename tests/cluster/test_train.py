@@ -1,0 +1,98 @@
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+SMALL_ENSEMBLE = "--hidden 16 --epochs 4"
+
+
+@pytest.mark.parametrize(("ranks", "tcp"), [(2, False), (3, False), (3, True)])
+def test_gradients_match_one_process(shell, ranks, tcp):
+    program = shell.program.parent / "tests/mpi_tests"
+    done = shell.run("--gtest_brief=1", ranks=ranks, tcp=tcp, program=program)
+    assert done.stdout.count("[  PASSED  ]") == ranks
+
+
+@pytest.mark.parametrize(
+    ("sizes", "ranks", "tcp"),
+    [([300, 5000, 1700], 2, True), ([6500, 500], 3, False), ([400], 2, False)],
+)
+def test_one_network_scores_as_with_one_process(shell, sizes, ranks, tcp):
+    train = f"train {shell.write_parts(sizes)} --preset plain --epochs 15 --json -o"
+    test = shell.write_parts([3000], "test", seed=1)
+    shell.run(f"{train} alone")
+    done = shell.run(f"{train} shared", ranks=ranks, tcp=tcp)
+    assert json.loads(done.stdout)["model"] == "shared"
+    assert done.stderr.count("Saved shared") == done.stderr.count("Classify") == 1
+
+    alone, shared = (
+        json.loads(shell.run(f"eval {model} {test} --json").stdout)["scores"]["accuracy"]
+        for model in ("alone", "shared")
+    )
+    assert alone > 0.9
+    assert shared == pytest.approx(alone, abs=0.015)
+
+
+def test_members_spread_over_ranks_make_the_model_of_one_process(shell):
+    train = f"train {shell.write_parts([100, 500])} --preset best {SMALL_ENSEMBLE} -o"
+    shell.run(f"{train} alone")
+    shell.run(f"{train} spread", ranks=3)
+    assert (shell.folder / "spread").read_bytes() == (shell.folder / "alone").read_bytes()
+
+
+@pytest.mark.parametrize("preset", ["plain", "tuned"])
+def test_all_ranks_end_at_a_time_limit(shell, preset):
+    parts = shell.write_parts([3000, 3000])
+    shell.run(f"train {parts} --preset {preset} --epochs 100000 --time-limit 0.4 -o m", ranks=3)
+    shell.run(f"predict m {parts}")
+
+
+def test_bad_input_on_one_rank_stops_all_with_one_message(shell):
+    parts = shell.write_parts([200, 200, 200])
+    with (shell.folder / "part-2.csv").open("a") as file:
+        file.write("1,2,p,right,surplus\n")
+    [complaint] = shell.complaints(f"train {parts} -o m", 1, ranks=3)
+    assert "part-2.csv:202" in complaint
+    assert not (shell.folder / "m").exists()
+
+
+def test_a_file_that_one_machine_lacks_stops_all_with_one_message(shell):
+    parts = shell.write_parts([200, 200])
+    (shell.folder / "bare").mkdir()
+    script = f"[ $OMPI_COMM_WORLD_RANK = 0 ] || cd bare; exec {shell.program} train {parts}"
+    [complaint] = shell.complaints(["-c", script], 1, ranks=2, program="sh")
+    assert "cannot be read" in complaint
+
+
+def children_of(process):
+    tasks = Path(f"/proc/{process.pid}/task").iterdir()
+    return [int(pid) for task in tasks for pid in (task / "children").read_text().split()]
+
+
+@pytest.mark.parametrize(
+    ("options", "saved"),
+    [
+        ("--preset plain --hidden 128,128 --epochs 10", "m.checkpoint/[0-9]*"),
+        ("--preset best --hidden 32 --epochs 2", "m.checkpoint/rank-1/[0-9]*"),
+    ],
+)
+def test_a_killed_rank_ends_the_job_and_it_resumes_to_the_same_model(shell, options, saved):
+    train = f"train {shell.write_parts([2000, 4000])} {options}"
+    shell.run(f"{train} -o whole", ranks=2)
+    train += " -o m --checkpoint-every 0"
+    with subprocess.Popen(shell.line(train, ranks=2), cwd=shell.folder) as job:
+        while not any(shell.folder.glob(saved)):
+            assert job.poll() is None
+            time.sleep(0.001)
+        os.kill(children_of(job)[-1], signal.SIGKILL)
+        assert job.wait(timeout=100) != 0
+    assert not (shell.folder / "m").exists()
+
+    assert "had 2 ranks" in shell.complaints(f"{train} --resume", 1)[0]
+    assert "Resuming" in shell.run(f"{train} --resume", ranks=2).stderr
+    assert (shell.folder / "m").read_bytes() == (shell.folder / "whole").read_bytes()
+    assert not (shell.folder / "m.checkpoint").exists()
