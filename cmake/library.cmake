@@ -51,17 +51,20 @@ else()
 endif()
 
 moonlet_add_folder(base HOT)
-# The table reader needs the threads, but not the SIMD code, which is slow to compile.
-moonlet_add_folder(threads HOT GLOB kernels/${side}/thread_*.cpp USES moonlet_base ${threads})
-moonlet_add_folder(kernels HOT GLOB kernels/*.cpp kernels/${side}/*.cpp EXCEPT "/thread_[^/]*$"
-                   USES moonlet_threads ${highway})
+# The table reader needs a few of the kernels, but not the rest, which are slow to compile.
+moonlet_add_folder(runtime HOT
+  GLOB kernels/target.cpp kernels/${side}/thread_*.cpp
+       kernels/${side}/delimiters.cpp kernels/${side}/decimals.cpp
+  USES moonlet_base ${threads} ${highway})
+moonlet_add_folder(kernels HOT GLOB kernels/*.cpp kernels/${side}/*.cpp
+                   EXCEPT "/(thread_[^/]*|target.cpp|delimiters.cpp|decimals.cpp)$" USES moonlet_runtime)
 moonlet_add_folder(nn HOT USES moonlet_kernels)
 moonlet_add_folder(train HOT GLOB train/*.cpp USES moonlet_nn)
 
 if(NOT MOONLET_CORE_ONLY)
   moonlet_add_folder(solvers HOT GLOB train/solvers/*.cpp USES moonlet_train lbfgs::lbfgs)
   moonlet_add_folder(table HOT USES
-    moonlet_threads moonlet_text FastFloat::fast_float date::date utf8proc::utf8proc
+    moonlet_runtime moonlet_text FastFloat::fast_float date::date utf8proc::utf8proc
     ZLIB::ZLIB)
   moonlet_add_folder(model USES moonlet_train moonlet_table)
   moonlet_add_folder(formats USES moonlet_model moonlet_protozero)

@@ -7,6 +7,7 @@
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/table/csv_writer.hpp"
+#include "moonlet/table/grid.hpp"
 #include "moonlet/table/reader.hpp"
 #include "moonlet/table/records.hpp"
 #include "moonlet/table/screening.hpp"
@@ -29,6 +30,26 @@ void check_record_ends(const std::string& text) {
   }
 }
 
+/// Rows that are split in bulk must have the fields that the splitter gives them.
+void check_grid(const std::string& text) {
+  RecordSplitter splitter(text, ',');
+  if (!splitter.next()) return;
+  Layout layout;
+  layout.separator = ',';
+  layout.names.assign(splitter.fields().begin(), splitter.fields().end());
+  layout.fewest_fields = layout.most_fields = layout.names.size();
+  Grid grid;
+  const std::size_t start = splitter.offset();
+  const std::size_t rows = grid.split(std::string_view(text).substr(start), layout, 20);
+  for (std::size_t row = 0; row < rows; ++row) {
+    require(splitter.next() && !splitter.is_blank() && splitter.fields().size() == grid.width());
+    require(splitter.offset() == start + grid.bytes(row + 1));
+    for (std::size_t i = 0; i < grid.width(); ++i) {
+      require(Grid::Column::unwrap(grid.column(i).raw(row)) == splitter.fields()[i]);
+    }
+  }
+}
+
 ReadOptions options_from(std::uint8_t bits) {
   ReadOptions options;
   options.skip_bad_rows = (bits & 1) != 0;
@@ -47,6 +68,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string text(data, data + size - 1);
   const ReadOptions options = options_from(data[size - 1]);
   check_record_ends(text + "\n");
+  check_grid(text + "\n");
   const test::ScratchFile file(text);
   Table table;
   try {

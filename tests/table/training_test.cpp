@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "moonlet/base/random.hpp"
+#include "moonlet/kernels/target.hpp"
 #include "moonlet/table/screening.hpp"
 #include "tests/table/reading.hpp"
 
@@ -269,6 +271,50 @@ TEST(LargeFiles, DoNotDependOnThreadsOrChunks) {
   EXPECT_FAILS(read(text + "x,y,1\r\n"), "t.csv:160002", "\"n\"");
 }
 
+TEST(LargeFiles, RowsSplitInBulkAgreeWithTheRest) {
+  // Each is a cell as it is spelt, and as it is written back.
+  const std::pair<std::string, std::string> words[] = {{"a", "a"},
+                                                       {" a\t", "a"},
+                                                       {"\"a, b\"", "\"a, b\""},
+                                                       {"\" b \"", "b"},
+                                                       {"\"\"", ""},
+                                                       {"n/a", ""},
+                                                       {"seventeen letters", "seventeen letters"},
+                                                       {"\u00A0é", "é"},
+                                                       {"x", "x"},
+                                                       {" \"c,\"", "\"c,\""},
+                                                       {"5\" x", "\"5\"\" x\""},
+                                                       {"\"d\"\"\"", "\"d\"\"\""},
+                                                       {"\"e\nf\"", "\"e\nf\""}};
+  for (const std::string end : {"\n", "\r\n"}) {
+    std::string text = "x,y,z" + end;
+    std::string expected = "cnn:x,y,z\n";
+    for (std::uint32_t i = 1; i < 20'000; ++i) {
+      const auto& [spelt, meant] = words[scramble(i) % (i % 61 == 0 ? 13 : 9)];
+      const std::string number = std::to_string(scramble(i) % 1000) + ".5";
+      if (i % 701 == 0) text += Strings{"", ",,", "x,y,z", "only,1", "only,one,2"}[i % 5] + end;
+      text += spelt + (i % 7 == 0 ? ", " : ",") + ("-" + number) + ",\"" + number + "\"" + end;
+      expected += meant + (",-" + number) + "," + number + "\n";
+    }
+    for (const std::string& target : simd_targets()) {
+      use_simd_target(target);
+      const Table table = read(text, with(&ReadOptions::skip_bad_rows, true)).table;
+      EXPECT_TRUE(show(table) == expected) << target;
+      EXPECT_EQ(table.columns[0].categories.size(), 10);
+    }
+  }
+  use_simd_target(simd_targets().front());
+}
+
+TEST(LargeFiles, TextThatSeemedUniqueMayRepeat) {
+  std::string text = "x,y\n";
+  const std::string padding(60, 'a');
+  for (int i = 0; i < 40'000; ++i) text += padding + std::to_string(i % 30'000) + ",1\n";
+  const Column column = read(text, with(&ReadOptions::threads, 1)).table.columns[0];
+  EXPECT_EQ(column.categories.size(), 30'000);
+  EXPECT_EQ(column.codes.back(), 9'999);
+}
+
 TEST(LargeFiles, TheLastRowCountsAsMuchAsTheFirst) {
   const auto ending = [](const std::string& usual, const std::string& last) {
     std::string text = "x;y;\n";
@@ -298,14 +344,20 @@ TEST(Numbers, AreReadExactly) {
     if (i % 7 == 0) cell.replace(0, 3, "000");
     cells.push_back((i % 2 == 0 ? "-" : "") + cell.insert(i % 9 % cell.size(), "."));
   }
-  cells.insert(cells.end(),
-               {"1.23456789e5", "-0.000000000", "9.999999999999999999", "1", "2", "3"});
+  cells.insert(cells.end(), {"9007199254740993", "4503599627370497.5", "1234567890123456789012",
+                             ".0000000000000000000001", "0.00000000000000000000017", "1.23456789e5",
+                             "-0.000000000", "9.999999999999999999", "1", "2", "3"});
   std::string text = "x,y\n";
   for (const std::string& cell : cells) text += cell + ",k\n";
-  const Table table = read(text).table;
-  for (std::size_t i = 0; i < cells.size(); ++i) {
-    ASSERT_EQ(table.columns[0].values[i], std::stod(cells[i])) << cells[i];
+  const ScratchFile file(text);
+  for (const std::string& target : simd_targets()) {
+    use_simd_target(target);
+    const Table table = read_table({file.path()}).table;
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      ASSERT_EQ(table.columns[0].values[i], std::stod(cells[i])) << cells[i] << " on " << target;
+    }
   }
+  use_simd_target(simd_targets().front());
 }
 
 TEST(Screening, FindsIdentifiersConstantsAndEmptyColumns) {

@@ -71,7 +71,7 @@ Evidence survey(const Column& column, const std::vector<std::string>& missing) {
 Column parse_categories(const Column& text, const ColumnPlan& plan) {
   constexpr std::int32_t kNotSeen = -2;
   std::vector<std::int32_t> new_codes(text.categories.size(), kNotSeen);
-  Dictionary<std::string> dictionary;
+  Dictionary dictionary;
   Column column{static_cast<const ColumnSchema&>(plan), {}, text.codes, {}};
   for (std::int32_t& code : column.codes) {
     if (code == kGap) continue;

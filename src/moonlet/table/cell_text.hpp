@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -14,10 +16,21 @@ constexpr char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char
 constexpr bool is_letter(char c) { return to_lower(c) >= 'a' && to_lower(c) <= 'z'; }
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
-constexpr bool is_ascii(std::string_view text) {
-  unsigned char bits = 0;
-  for (const char c : text) bits |= static_cast<unsigned char>(c);
-  return bits < 0x80;
+inline std::uint64_t load_word(const char* from) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, from, sizeof word);
+  return word;
+}
+
+inline bool is_ascii(std::string_view text) {
+  std::uint64_t bits = 0;
+  if (text.size() < 8) {
+    for (const char c : text) bits |= static_cast<unsigned char>(c);
+  } else {
+    bits = load_word(&text[text.size() - 8]);
+    for (std::size_t at = 0; at + 8 < text.size(); at += 8) bits |= load_word(&text[at]);
+  }
+  return (bits & 0x8080808080808080) == 0;
 }
 
 constexpr bool equals_in_any_case(std::string_view text, std::string_view lower) {

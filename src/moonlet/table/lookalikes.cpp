@@ -35,7 +35,7 @@ std::string fold_text(std::string_view text) {
 
 void merge_lookalike_categories(Column& column) {
   if (std::all_of(column.categories.begin(), column.categories.end(), is_ascii)) return;
-  Dictionary<std::string> looks;
+  Dictionary looks;
   std::vector<std::int32_t> merged;
   std::vector<std::string> kept;
   merged.reserve(column.categories.size());

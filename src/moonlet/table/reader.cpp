@@ -42,7 +42,7 @@ class TableReader::State {
   bool read(Table& table, bool everything) {
     do {
       builder_.start_table(training_.schema, everything ? training_.rows : 0);
-      while ((everything || builder_.rows() == 0) && read_batch()) {
+      while ((everything || builder_.rows() == 0) && read_batch(everything)) {
       }
       table = builder_.take();
       if (!training_.targets.empty())
@@ -101,16 +101,21 @@ class TableReader::State {
     }
   }
 
-  bool read_batch() {
+  /// Reads a batch of slabs or, with `to_the_end`, all of the file's.
+  bool read_batch(bool to_the_end) {
     if (is_finished()) return false;
     if (!current_.file) open_next_file();
     CsvFile& file = *current_.file;
-    const std::vector<std::string_view> slabs = file.next(slab_count_(file));
+    std::vector<std::string_view> slabs = file.next(slab_count_(file));
     if (planner_) {  // A pipe has only the rows so far to show its notation.
       planner_->observe(slabs);
       current_.plan = planner_->plan();
     }
-    builder_.add(slabs, current_.plan);
+    do {
+      builder_.add(std::exchange(slabs, {}), current_.plan, [&] {
+        if (to_the_end && !file.at_end()) slabs = file.next(slab_count_(file));
+      });
+    } while (!slabs.empty());
     if (file.at_end()) {
       builder_.finish_file(current_.plan);
       planner_.reset();

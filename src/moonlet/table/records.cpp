@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 
+#include "moonlet/kernels/delimiters.hpp"
 #include "moonlet/table/cell_text.hpp"
 #include "moonlet/table/table.hpp"
 
@@ -181,6 +182,13 @@ bool RecordSplitter::next() {
   return true;
 }
 
+void RecordSplitter::skip(std::size_t bytes, std::size_t lines) {
+  next_ += bytes;
+  cursor_ = {next_, mark_delimiters(text_.substr(offset()), separator_)};
+  line_ = next_line_;
+  next_line_ += lines;
+}
+
 bool RecordSplitter::is_blank() const {
   const auto all = fields();
   return std::all_of(all.begin(), all.end(), [](const auto& field) { return field.empty(); }) &&
@@ -201,9 +209,14 @@ std::string RecordSplitter::describe_fault() const {
 
 std::size_t whole_records(std::string_view text, char separator, std::size_t least) {
   if (least >= text.size()) return 0;
-  std::size_t at = 0;
+  const std::string_view head = text.substr(0, least);
+  std::size_t at = least;
+  if (head.find('"') != kNone) {
+    // In plain text, every line feed ends a record.
+    at = head.substr(0, kernels::find_delimiters(head, separator).plain_bytes).rfind('\n') + 1;
+  }
   while (at < least) {
-    const std::size_t quote = text.substr(0, least).find('"', at);
+    const std::size_t quote = head.find('"', at);
     at = quote == kNone ? least : skip_quote(text, separator, quote);
   }
   while (at < text.size() && !is_line_end(text[at])) {

@@ -22,6 +22,8 @@ class RecordSplitter {
 
   /// Moves to the next record. Returns false at the end, or at a fault.
   bool next();
+  /// Moves past records of one line each, which the caller has split. `line` is then the first's.
+  void skip(std::size_t bytes, std::size_t lines);
 
   /// The text of the fields lasts as long as the splitter and its input.
   std::span<const std::string_view> fields() const { return {fields_.data() + kMargin, count_}; }

@@ -3,20 +3,34 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <type_traits>
 
 #include "moonlet/table/cell_text.hpp"
 #include "moonlet/table/dates.hpp"
 #include "moonlet/table/evidence.hpp"
 #include "moonlet/table/numbers.hpp"
-#include "moonlet/table/short_number.hpp"
 
 namespace moonlet {
 namespace {
 
 constexpr std::string_view kNoCell = "";
 constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
+constexpr std::size_t kMostTileRows = 247;
+constexpr std::size_t kMargin = std::max(kernels::kDecimalReach, sizeof(TextWords));
+static_assert(kMostTileRows <= kernels::kMostDecimals);
+
+/// A column of cells that are unwrapped already, with the interface of `Grid::Column`.
+struct SplitCells {
+  const std::string_view* cells;
+  std::size_t stride;
+
+  std::string_view raw(std::size_t row) const { return cells[row * stride]; }
+  static std::string_view unwrap(std::string_view cell) { return cell; }
+};
 
 /// The argument of --type, quoted for a shell if it needs to be.
 std::string type_argument(const ColumnPlan& column, std::string_view type) {
@@ -177,14 +191,12 @@ std::size_t SlabParser::split_rows(std::size_t most, const Layout& layout) {
       continue;
     }
     std::string_view* texts = &texts_[count * steps.size()];
-    Row& row = rows_[count++];
-    row.line = splitter.line();
-    row.fault.reset();
     if (!layout.fits(fields)) {
-      row.fault = misfit(fields.size(), layout);
+      blame(count, misfit(fields.size(), layout));
     } else if (repeats_header(fields, layout)) {
-      row.fault = Fault{"this row repeats the header. Remove it, or pass --skip-bad-rows."};
+      blame(count, Fault{"this row repeats the header. Remove it, or pass --skip-bad-rows."});
     }
+    lines_[count++] = splitter.line();
     for (const Step& step : steps) {
       *texts++ = step.field < fields.size() ? fields[step.field] : kNoCell;
     }
@@ -192,136 +204,210 @@ std::size_t SlabParser::split_rows(std::size_t most, const Layout& layout) {
   return count;
 }
 
-void SlabParser::parse_column(std::size_t column, std::span<Row> rows, double* values,
+void SlabParser::blame(std::size_t row, std::optional<Fault> fault) {
+  if (!fault || faults_[row]) return;
+  faults_[row] = std::move(fault);
+  has_faults_ = true;
+}
+
+std::int32_t SlabParser::code_of_new(std::size_t column, std::size_t row, std::string_view cell,
+                                     std::uint32_t hash, const FilePlan& plan) {
+  NewTexts& fresh = result_.new_texts[column];
+  const auto count = static_cast<std::int32_t>(fresh.hashes.size());
+  if (steps_[column].seems_unique) {
+    fresh.texts.emplace_back(cell);
+  } else if (const std::int32_t code = unknown_[column].code_of(cell, hash); code < count) {
+    return fresh.first_code + code;
+  }
+  fresh.hashes.push_back(hash);
+  const auto category = category_of(cell, plan.columns[column]);
+  fresh.has_gap |= !category;
+  fresh.has_respelling |= category && category->size() != cell.size();
+  blame(row, check_category(cell, plan.columns[column], plan));
+  return fresh.first_code + count;
+}
+
+template <class Cells>
+void SlabParser::parse_texts(std::size_t column, Cells cells, std::span<double> codes,
+                             const FilePlan& plan) {
+  const Dictionary& known = known_[column];
+  const Dictionary& likeliest = known.texts().empty() ? unknown_[column] : known;
+  const bool is_worth_a_look = !steps_[column].seems_unique && !likeliest.texts().empty();
+  std::array<std::uint32_t, kMostTileRows> hashes;
+  std::array<ShortText, kMostTileRows> keys;
+  const Loadable loadable = loadable_;
+  for (std::size_t row = 0; row < codes.size(); ++row) {
+    const std::string_view cell = cells.unwrap(cells.raw(row));
+    if (cell.size() <= sizeof(TextWords) && loadable.has(cell)) {
+      keys[row] = {load_words(cell.data(), cell.size()), cell.size()};
+      hashes[row] = hash_words(keys[row].words, cell.size());
+    } else {
+      keys[row] = {{}, SIZE_MAX};
+      hashes[row] = hash_text(cell);
+    }
+  }
+  std::array<std::int32_t, kMostTileRows> found;
+  bool has_all = false;
+  if (is_worth_a_look) {
+    has_all = likeliest.glance({keys.data(), codes.size()}, hashes.data(), found.data());
+  } else {
+    found.fill(Dictionary::kAbsent);
+  }
+  for (std::size_t row = 0; !has_all && row < codes.size(); ++row) {
+    if (found[row] >= 0 || is_faulty(row)) continue;
+    const std::string_view cell = cells.unwrap(cells.raw(row));
+    if (is_worth_a_look) found[row] = known.find(cell, hashes[row]);
+    if (found[row] < 0) found[row] = code_of_new(column, row, cell, hashes[row], plan);
+  }
+  std::copy_n(found.begin(), codes.size(), codes.begin());
+}
+
+template <class Cells>
+kernels::BoundedTexts SlabParser::bounds_of(Cells cells, std::size_t rows) {
+  if constexpr (std::is_same_v<Cells, Grid::Column>) {
+    // The first cell shows whether the column has quotes, padding or carriage returns.
+    const std::string_view first = cells.unwrap(cells.raw(0));
+    if (first.size() + 1 == cells.delimiters[1] - cells.delimiters[0] && loadable_.has(first) &&
+        loadable_.has(cells.raw(rows - 1))) {
+      return {cells.text, cells.delimiters, cells.stride, rows};
+    }
+  }
+  for (std::size_t row = 0; row < rows; ++row) {
+    const std::string_view cell = cells.unwrap(cells.raw(row));
+    const bool is_loadable = loadable_.has(cell);
+    const std::size_t start = is_loadable ? static_cast<std::size_t>(cell.data() - slab_) : kMargin;
+    bounds_[2 * row] = static_cast<std::uint32_t>(start - 1);
+    bounds_[2 * row + 1] = static_cast<std::uint32_t>(start + (is_loadable ? cell.size() : 0));
+  }
+  return {slab_, bounds_.data(), 2, rows};
+}
+
+template <class Cells>
+void SlabParser::parse_column(std::size_t column, Cells cells, std::span<double> values,
                               const FilePlan& plan) {
   const Step step = steps_[column];
-  const std::size_t width = steps_.size();
-  const std::string_view* texts = texts_.data() + column;
-  if (step.is_category) {
-    Dictionary<std::string_view>& dictionary = dictionaries_[column];
-    for (std::size_t r = 0; r < rows.size(); ++r) {
-      if (rows[r].fault) continue;
-      const std::size_t known = dictionary.texts().size();
-      values[r] = dictionary.code_of(texts[r * width]);
-      if (dictionary.texts().size() == known) continue;
-      rows[r].fault = check_category(texts[r * width], plan.columns[column], plan);
-    }
+  if (step.is_category) return parse_texts(column, cells, values, plan);
+  const bool was_tried = step.is_plain_number && loadable_.bytes > 0;
+  if (was_tried &&
+      kernels::read_decimals(bounds_of(cells, values.size()), step.decimal, values.data())) {
     return;
   }
-  // Cells near the slab's ends, and unescaped ones that lie elsewhere, cannot be loaded as words.
-  const auto first = reinterpret_cast<std::uintptr_t>(slab_.data()) + kLongFractionLead;
-  const std::size_t margins = std::min(slab_.size(), kLongFractionLead + kShortNumberReach);
-  const std::size_t loadable = step.is_plain_number ? slab_.size() - margins : 0;
-  for (std::size_t r = 0; r < rows.size(); ++r) {
-    const std::string_view cell = texts[r * width];
-    if (reinterpret_cast<std::uintptr_t>(cell.data()) - first < loadable &&
-        (read_short_number(cell, step.decimal, values[r]) ||
-         read_long_fraction(cell, step.decimal, values[r]))) {
-      continue;
-    }
-    if (!rows[r].fault) rows[r].fault = parse_value(cell, plan.columns[column], plan, values[r]);
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    if ((was_tried && !std::isnan(values[row])) || is_faulty(row)) continue;
+    blame(row, parse_value(cells.unwrap(cells.raw(row)), plan.columns[column], plan, values[row]));
   }
 }
 
-bool SlabParser::keep_sound_rows(std::span<Row> rows, double* values, const FilePlan& plan) {
+void SlabParser::keep_rows(std::size_t count, std::size_t first_line) {
+  if (first_line != expected_line_) result_.jumps.push_back({result_.rows, first_line});
+  expected_line_ = first_line + count;
+  result_.rows += count;
+}
+
+bool SlabParser::keep_sound_rows(std::size_t rows, double* values, const FilePlan& plan) {
   Result& result = result_;
-  std::size_t kept = 0;
-  for (std::size_t r = 0; r < rows.size(); ++r) {
-    Row& row = rows[r];
-    if (row.fault) {
-      if (!plan.skip_bad_rows || plan.is_guess || !row.fault->is_the_rows_own) {
-        result.problem = Problem{row.line, std::move(row.fault->message)};
+  for (std::size_t row = 0, kept = 0; row < rows; ++row) {
+    if (is_faulty(row)) {
+      Fault fault = *std::exchange(faults_[row], std::nullopt);
+      if (!plan.skip_bad_rows || plan.is_guess || !fault.is_the_rows_own) {
+        result.problem = Problem{lines_[row], std::move(fault.message)};
         return false;
       }
-      if (result.bad_rows++ == 0) result.first_bad_line = row.line;
+      if (result.bad_rows++ == 0) result.first_bad_line = lines_[row];
       continue;
     }
-    for (std::size_t i = 0; kept != r && i < steps_.size(); ++i) {
-      values[i * result.tile_rows + kept] = values[i * result.tile_rows + r];
+    for (std::size_t i = 0; kept != row && i < steps_.size(); ++i) {
+      values[i * result.tile_rows + kept] = values[i * result.tile_rows + row];
     }
-    if (row.line != expected_line_) result.jumps.push_back({result.rows + kept, row.line});
-    expected_line_ = row.line + 1;
+    keep_rows(1, lines_[row]);
     ++kept;
   }
-  result.rows += kept;
+  has_faults_ = false;
   return true;
 }
 
-/// Here, since the slab's text is in this core's cache and only one thread can merge a column.
-void SlabParser::list_categories(const FilePlan& plan) {
+void SlabParser::start_slab(std::string_view slab, const FilePlan& plan, std::size_t known_rows) {
   const std::size_t width = plan.columns.size();
-  const std::size_t tile = result_.tile_rows;
-  result_.categories.resize(width);
-  for (std::size_t i = 0; i < width; ++i) {
-    std::vector<Category>& list = result_.categories[i];
-    list.clear();
-    if (!steps_[i].is_category) continue;
-    const auto add = [&](std::string_view cell) {
-      const auto text = category_of(cell, plan.columns[i]);
-      list.push_back(text ? Category{*text, hash_text(*text)} : Category{.is_gap = true});
-    };
-    const std::vector<std::string_view>& cells = dictionaries_[i].texts();
-    if (result_.bad_rows == 0) {
-      for (const std::string_view cell : cells) add(cell);
-      continue;
-    }
-    // A skipped row must neither add a category nor change their order.
-    std::vector<double> new_codes(cells.size(), -1);
-    for (std::size_t row = 0; row < result_.rows; ++row) {
-      double& code = result_.cells[row / tile * tile * width + i * tile + row % tile];
-      const auto old = static_cast<std::size_t>(code);
-      if (new_codes[old] < 0) {
-        new_codes[old] = static_cast<double>(list.size());
-        add(cells[old]);
-      }
-      code = new_codes[old];
-    }
-  }
-}
-
-void SlabParser::parse(std::string_view slab, const FilePlan& plan) {
   Result& result = result_;
   result.rows = result.bad_rows = result.bare_rows = 0;
   result.jumps.clear();
   result.problem.reset();
-  dictionaries_.resize(plan.columns.size());
-  for (auto& dictionary : dictionaries_) dictionary.clear();
-
-  slab_ = slab;
   // Odd, so that a row's cells fall into different sets of the cache.
-  constexpr std::size_t kMostTileRows = 248;
-  result.tile_rows = std::min(slab.size() / 8 / plan.columns.size(), kMostTileRows) | 1;
+  result.tile_rows = std::min(slab.size() / 8 / width, kMostTileRows) | 1;
+  result.new_texts.resize(width);
+  unknown_.resize(width);
   steps_.clear();
-  for (const ColumnPlan& column : plan.columns) {
+  for (std::size_t i = 0; i < width; ++i) {
+    const ColumnPlan& column = plan.columns[i];
     const Notation& notation = column.notation;
+    const std::size_t known = known_[i].texts().size();
     steps_.push_back(
         {static_cast<std::uint32_t>(column.field), notation.decimal,
          column.type == ColumnType::NUMBER && notation.unit.empty() && notation.missing.empty(),
-         column.type == ColumnType::CATEGORY});
+         column.type == ColumnType::CATEGORY, seems_unique(known, known_rows)});
+    if (column.type != ColumnType::CATEGORY) continue;
+    NewTexts& fresh = result.new_texts[i];
+    fresh.texts.clear();
+    fresh.hashes.clear();
+    fresh.first_code = static_cast<std::int32_t>(known);
+    fresh.has_gap = fresh.has_respelling = false;
   }
 
   // A few rows at a time, column by column: the loops are tight, and their branches predictable.
   constexpr std::size_t kCellsAtATime = 2048;
-  const std::size_t width = steps_.size();
-  rows_.resize(std::min(std::max<std::size_t>(kCellsAtATime / width, 8), result.tile_rows));
-  texts_.resize(rows_.size() * width);
-  const RecordSplitter& splitter = splitter_.emplace(slab, plan.layout->separator);
+  const std::size_t fields = std::max(width, plan.layout->names.size());
+  lines_.resize(std::min(std::max<std::size_t>(kCellsAtATime / fields, 16), result.tile_rows));
+  texts_.resize(lines_.size() * width);
+  bounds_.resize(2 * lines_.size());
+  faults_.assign(lines_.size(), std::nullopt);
+  has_faults_ = false;
+  slab_ = slab.data();
+  loadable_ = {reinterpret_cast<std::uintptr_t>(slab.data()) + kMargin,
+               slab.size() > UINT32_MAX ? 0 : slab.size() - std::min(slab.size(), 2 * kMargin)};
   expected_line_ = std::numeric_limits<std::size_t>::max();
-  for (;;) {
+  splitter_.emplace(slab, plan.layout->separator);
+}
+
+void SlabParser::parse(std::string_view slab, const FilePlan& plan,
+                       std::span<const Dictionary> known, std::size_t known_rows) {
+  known_ = known;
+  start_slab(slab, plan, known_rows);
+  Result& result = result_;
+  RecordSplitter& splitter = *splitter_;
+  const std::size_t width = steps_.size();
+  while (splitter.fault() == RecordSplitter::Fault::NONE) {
     const std::size_t in_tile = result.rows % result.tile_rows;
-    const std::size_t most = std::min(rows_.size(), result.tile_rows - in_tile);
-    const std::span rows(rows_.data(), split_rows(most, *plan.layout));
-    if (rows.empty()) break;
+    const std::size_t most = std::min(lines_.size(), result.tile_rows - in_tile);
+    const std::size_t usual = grid_.split(slab.substr(splitter.offset()), *plan.layout, most);
+    const std::size_t rows = usual > 0 ? usual : split_rows(most, *plan.layout);
+    if (rows == 0) break;
     if (in_tile == 0) start_tile();
     double* values = &result.cells[(result.rows - in_tile) * width + in_tile];
     for (std::size_t i = 0; i < width; ++i) {
-      parse_column(i, rows, values + i * result.tile_rows, plan);
+      const std::span column(values + i * result.tile_rows, rows);
+      if (usual == 0) {
+        parse_column(i, SplitCells{&texts_[i], width}, column, plan);
+      } else if (steps_[i].field < grid_.width()) {
+        parse_column(i, grid_.column(steps_[i].field), column, plan);
+      } else {
+        parse_column(i, SplitCells{&kNoCell, 0}, column, plan);
+      }
     }
-    if (!keep_sound_rows(rows, values, plan)) return;
+    if (usual > 0) {
+      splitter.skip(grid_.bytes(rows), rows);
+      if (!has_faults_) {
+        keep_rows(rows, splitter.line());
+        continue;
+      }
+      std::iota(lines_.begin(), lines_.end(), splitter.line());
+    }
+    if (!keep_sound_rows(rows, values, plan)) break;
   }
   result.lines = splitter.line();
-  list_categories(plan);
-  if (splitter.fault() != RecordSplitter::Fault::NONE) {
+  for (std::size_t i = 0; i < width; ++i) {
+    if (!unknown_[i].texts().empty()) unknown_[i].empty_into(result.new_texts[i].texts);
+  }
+  if (!result.problem && splitter.fault() != RecordSplitter::Fault::NONE) {
     result.problem = Problem{splitter.line(), splitter.describe_fault()};
   }
 }

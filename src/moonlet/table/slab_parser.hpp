@@ -8,7 +8,9 @@
 #include <string_view>
 #include <vector>
 
+#include "moonlet/kernels/decimals.hpp"
 #include "moonlet/table/dictionary.hpp"
+#include "moonlet/table/grid.hpp"
 #include "moonlet/table/layout.hpp"
 #include "moonlet/table/records.hpp"
 #include "moonlet/table/table.hpp"
@@ -52,31 +54,36 @@ class alignas(128) SlabParser {
     std::size_t line = 0;
   };
 
-  struct Category {
-    std::string_view text = {};
-    std::uint32_t hash = 0;
-    bool is_gap = false;
+  /// The cells of a column that its dictionary lacked, as they are spelt, in order of appearance.
+  struct NewTexts {
+    std::vector<std::string> texts;  ///< Distinct, unless the column `seems_unique`.
+    std::vector<std::uint32_t> hashes;
+    std::int32_t first_code = 0;  ///< The size that the dictionary had.
+    bool has_gap = false;
+    bool has_respelling = false;  ///< Some text stands for another: see `category_of`.
   };
 
-  /// What a slab held. Its texts point into the slab.
+  /// What a slab held.
   struct Result {
     std::size_t rows = 0;
     std::size_t lines = 0;
     /// Tiles of `tile_rows` rows, each stored column by column, so that a thread that copies one
-    /// column fetches no other. A category is its position in `categories`.
+    /// column fetches no other. A text is its code in the dictionary, counting on through
+    /// `new_texts`.
     std::vector<double> cells;
     std::size_t tile_rows = 1;
-    /// For each column, in order of first appearance.
-    std::vector<std::vector<Category>> categories;
-    std::vector<Jump> jumps;  ///< The rows that are not on the line after the one before.
+    std::vector<NewTexts> new_texts;  ///< For each column.
+    std::vector<Jump> jumps;          ///< The rows that are not on the line after the one before.
     std::size_t bad_rows = 0;
     std::size_t first_bad_line = 0;
     std::size_t bare_rows = 0;       ///< Rows of separators alone.
     std::optional<Problem> problem;  ///< What stopped the parser.
   };
 
-  void parse(std::string_view slab, const FilePlan& plan);
-  const Result& result() const { return result_; }
+  /// `known` has each column's texts from the table's first `known_rows` rows.
+  void parse(std::string_view slab, const FilePlan& plan, std::span<const Dictionary> known,
+             std::size_t known_rows);
+  Result& result() { return result_; }
 
   struct Fault {
     std::string message;
@@ -93,19 +100,38 @@ class alignas(128) SlabParser {
     char decimal;
     bool is_plain_number;  ///< It has no unit, and no marks of the user's for a gap.
     bool is_category;
-  };
-  struct Row {
-    std::size_t line = 0;
-    std::optional<Fault> fault;  ///< The first from the left.
+    bool seems_unique;  ///< So looking for its texts would be in vain.
   };
 
-  void list_categories(const FilePlan& plan);
+  /// Where words can be loaded around a cell: not near the slab's ends, nor once it is unescaped.
+  struct Loadable {
+    std::uintptr_t first = 0;
+    std::size_t bytes = 0;
+
+    bool has(std::string_view cell) const {
+      return reinterpret_cast<std::uintptr_t>(cell.data()) - first < bytes;
+    }
+  };
+
+  void start_slab(std::string_view slab, const FilePlan& plan, std::size_t known_rows);
   void start_tile();
-  /// Fills `rows_` and `texts_`, and returns the number of rows.
+  /// Fills `lines_` and `texts_`, and returns the number of rows.
   std::size_t split_rows(std::size_t most, const Layout& layout);
-  void parse_column(std::size_t column, std::span<Row> rows, double* values, const FilePlan& plan);
+  /// Notes a row's fault, unless it has one further left.
+  void blame(std::size_t row, std::optional<Fault> fault);
+  bool is_faulty(std::size_t row) const { return has_faults_ && faults_[row]; }
+  template <class Cells>
+  kernels::BoundedTexts bounds_of(Cells cells, std::size_t rows);
+  template <class Cells>
+  void parse_column(std::size_t column, Cells cells, std::span<double> values,
+                    const FilePlan& plan);
+  template <class Cells>
+  void parse_texts(std::size_t column, Cells cells, std::span<double> codes, const FilePlan& plan);
+  std::int32_t code_of_new(std::size_t column, std::size_t row, std::string_view cell,
+                           std::uint32_t hash, const FilePlan& plan);
   /// Closes up the values over skipped rows. Returns false at a problem.
-  bool keep_sound_rows(std::span<Row> rows, double* values, const FilePlan& plan);
+  bool keep_sound_rows(std::size_t rows, double* values, const FilePlan& plan);
+  void keep_rows(std::size_t count, std::size_t first_line);
   static std::optional<Fault> parse_number(std::string_view cell, const ColumnPlan& column,
                                            const FilePlan& plan, double& value);
   static std::optional<Fault> parse_date(std::string_view cell, const ColumnPlan& column,
@@ -114,15 +140,29 @@ class alignas(128) SlabParser {
                                              const FilePlan& plan);
   static Fault stray(std::string_view cell, const ColumnPlan& column, const FilePlan& plan);
 
-  std::string_view slab_;
+  const char* slab_ = nullptr;
+  Loadable loadable_;
   std::size_t expected_line_ = 0;
-  std::vector<Row> rows_;
-  std::vector<std::string_view> texts_;  ///< For each of `rows_`, a cell for each column.
   std::vector<Step> steps_;
-  std::vector<Dictionary<std::string_view>> dictionaries_;
+  std::span<const Dictionary> known_;
+  std::vector<Dictionary> unknown_;
+
+  // The few rows in hand.
+  Grid grid_;
+  std::vector<std::string_view> texts_;  ///< Without a grid: for each row, a cell for each column.
+  std::vector<std::uint32_t> bounds_;    ///< One column's.
+  std::vector<std::size_t> lines_;
+  std::vector<std::optional<Fault>> faults_;
+  bool has_faults_ = false;
+
   std::optional<RecordSplitter> splitter_;
   Result result_;
 };
+
+/// Whether a column's texts have been so distinct that they may never repeat.
+constexpr bool seems_unique(std::size_t texts, std::size_t rows) {
+  return rows >= 2000 && texts >= rows - rows / 500;
+}
 
 /// The category that a cell stands for, or nothing for a gap.
 std::optional<std::string_view> category_of(std::string_view cell, const ColumnPlan& column);

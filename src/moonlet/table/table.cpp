@@ -60,9 +60,10 @@ bool Column::is_gap(std::size_t row) const {
 }
 
 std::size_t Column::count_gaps() const {
-  std::size_t gaps = 0;
-  for (std::size_t row = 0; row < size(); ++row) gaps += is_gap(row) ? 1 : 0;
-  return gaps;
+  const auto is_nan = [](double value) { return std::isnan(value); };
+  return static_cast<std::size_t>(type == ColumnType::CATEGORY
+                                      ? std::count(codes.begin(), codes.end(), kGap)
+                                      : std::count_if(values.begin(), values.end(), is_nan));
 }
 
 void RowOrigins::add(std::size_t row, std::string_view file, std::size_t line) {
@@ -154,6 +155,8 @@ void Table::keep_rows(std::span<const std::uint8_t> keep) {
 }
 
 std::size_t Table::drop_rows_with_gaps(std::span<const std::size_t> column_indices) {
+  const auto is_whole = [&](std::size_t index) { return columns.at(index).count_gaps() == 0; };
+  if (std::all_of(column_indices.begin(), column_indices.end(), is_whole)) return 0;
   std::vector<std::uint8_t> keep(rows(), 1);
   for (const std::size_t index : column_indices) {
     const Column& column = columns.at(index);
@@ -161,9 +164,8 @@ std::size_t Table::drop_rows_with_gaps(std::span<const std::size_t> column_indic
       if (column.is_gap(row)) keep[row] = 0;
     }
   }
-  const auto dropped = static_cast<std::size_t>(std::count(keep.begin(), keep.end(), 0));
-  if (dropped > 0) keep_rows(keep);
-  return dropped;
+  keep_rows(keep);
+  return keep.size() - rows();
 }
 
 }  // namespace moonlet
