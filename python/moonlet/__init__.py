@@ -7,7 +7,7 @@
 
 from ._convert import from_sklearn
 from ._feed_forward import FeedForward
-from ._import import from_torch
+from ._import import from_torch, import_model
 from ._mlp import MLPClassifier, MLPRegressor
 from ._native import __version__, simd_target
 from ._tabular import TabularClassifier, TabularRegressor, UnusualRowsWarning, load
@@ -22,6 +22,7 @@ __all__ = [
     "__version__",
     "from_sklearn",
     "from_torch",
+    "import_model",
     "load",
     "simd_target",
 ]

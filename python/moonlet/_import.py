@@ -1,15 +1,17 @@
-"""PyTorch networks as moonlet models. This module never imports PyTorch."""
+"""PyTorch and ONNX networks as moonlet models. This module never imports PyTorch."""
 
 import math
+import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _native
 from ._frames import text_of
-from ._options import reworded_errors
-from ._tabular import TabularClassifier, TabularRegressor, estimator_of
+from ._options import in_python_terms, reworded_errors
+from ._tabular import Path, TabularClassifier, TabularRegressor, estimator_of
 
 _Module = tuple[str, str, dict[str, float], dict[str, Any]]
 
@@ -25,7 +27,7 @@ def _modules(module: Any, name: str) -> Iterator[_Module]:
     if why:
         raise ValueError(
             f"from_torch cannot tell what {kind.__name__} computes, as it {why}. "
-            "Export the network with torch.onnx.export, and run moonlet import."
+            "Export the network with torch.onnx.export, and open that with moonlet.import_model."
         )
     if kind.__name__ == "Sequential":
         for position, child in enumerate(module):
@@ -57,8 +59,41 @@ def from_torch(
     `targets` and `classes` name the inputs and outputs, in order.
     """
     modules = list(_modules(sequential, ""))
+    options, labels = _options(task, columns, targets, classes)
+    with reworded_errors():
+        return estimator_of(_native.model_of_modules(modules, options), labels)
+
+
+def import_model(
+    path: Path,
+    task: str | None = None,
+    *,
+    activation: str | Sequence[str] = (),
+    columns: Sequence[str] = (),
+    targets: Sequence[str] = (),
+    classes: Sequence[Any] = (),
+) -> TabularClassifier | TabularRegressor:
+    """Open an ".onnx" file or a ".safetensors" state dict, as `moonlet import` does.
+
+    A state dict needs `activation`: one name for all hidden layers, or one for each place. The
+    other arguments are `from_torch`'s. The estimator's `notes_` say what was assumed.
+    """
+    os.stat(path)  # For FileNotFoundError and its kin.
+    activations = [activation] if isinstance(activation, str) else list(activation)
+    options, labels = _options(task, columns, targets, classes)
+    with reworded_errors():
+        model, notes = _native.model_of_file(os.fsencode(path), activations, options)
+    estimator = estimator_of(model, labels)
+    estimator.notes_ = [in_python_terms(note) for note in notes]
+    return estimator
+
+
+def _options(
+    task: str | None, columns: Sequence[str], targets: Sequence[str], classes: Sequence[Any]
+) -> tuple[_native.ImportOptions, NDArray[Any] | None]:
+    """And the classes, if any are given, with their own type."""
     labels = np.asarray(classes)
     texts = [text_of(label) for label in labels.tolist()]
     with reworded_errors():
-        model = _native.model_of_modules(modules, task, list(columns), list(targets), texts)
-    return estimator_of(model, labels if texts else None)
+        options = _native.ImportOptions(task, list(columns), list(targets), texts)
+    return options, labels if texts else None

@@ -1,10 +1,10 @@
-from collections.abc import Callable
 from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._frames import Rows
+from ._progress import ProgressBar
 from ._tabular import ExportReport
 
 __version__: str
@@ -113,11 +113,20 @@ class Model:
     def load(path: bytes, /) -> Model: ...
     def save(self, path: bytes, /) -> None: ...
     def export(self, path: bytes, name: str, calibration: Rows | None, /) -> ExportReport: ...
-    def report(self, path: bytes, rows: Rows, threads: int, /) -> None: ...
+    def report(
+        self,
+        path: bytes,
+        rows: Rows,
+        weight: str | None,
+        importance_rows: int | None,
+        threads: int,
+        /,
+    ) -> None: ...
     def targets(self) -> list[tuple[str, str]]: ...  # Names and types.
     def summary_json(self) -> str: ...
     def summary_text(self) -> str: ...
     def predict(self, rows: Rows, threads: int, /) -> tuple[NDArray[np.float64], list[str]]: ...
+    def jacobian(self, rows: Rows, /) -> tuple[NDArray[np.float64], list[str]]: ...
     def choose(self, probabilities: NDArray[np.float64], /) -> NDArray[np.int64]: ...
     def intervals(
         self, predictions: NDArray[np.float64], coverage: float, /
@@ -125,6 +134,11 @@ class Model:
     def evaluate_json(
         self, rows: Rows, weight: str | None, importance_rows: int | None, threads: int, /
     ) -> str: ...
+
+class ImportOptions:
+    def __init__(
+        self, task: str | None, columns: list[str], targets: list[str], classes: list[str], /
+    ) -> None: ...
 
 def find_names(names: list[str], wanted: list[str], /) -> list[int]: ...
 def fit_model(
@@ -134,17 +148,19 @@ def fit_model(
     fit_options: list[tuple[str, str]],
     read_options: list[tuple[str, str]],
     kept_columns: list[str],
-    on_progress: Callable[[float, float, float], None],
+    checkpoint: bytes | None,
+    checkpoint_every: float | None,
+    bar: ProgressBar,
     /,
 ) -> Model: ...
 def model_of_modules(
     modules: list[tuple[str, str, dict[str, float], dict[str, Any]]],
-    task: str | None,
-    columns: list[str],
-    targets: list[str],
-    classes: list[str],
+    options: ImportOptions,
     /,
 ) -> Model: ...
+def model_of_file(
+    path: bytes, activations: list[str], options: ImportOptions, /
+) -> tuple[Model, list[str]]: ...
 def model_of_network(
     network: Network,
     columns: list[str],

@@ -40,7 +40,16 @@ _OUR_OWN = {
 }
 _FLAG = re.compile(r"(?<![\w\"'-])--([a-z][a-z-]*[a-z])(?: ('[^']*'|\S+=\S*[^\s.,]))?")
 _OTHER_NAMES = {"valid": "X_val", "from": "start_from", "target": "y"}
-_OTHER_NAMES |= {name: name for name in ("task", "calibrate", "columns", "classes")}
+_OTHER_NAMES |= {name: name for name in ("task", "calibrate", "columns", "classes", "importance")}
+# Python always resumes from a checkpoint, and skips no rows.
+_OTHER_ADVICE = {
+    r"repeat it with --resume": "repeat the call",
+    r"Pass --restart to discard it": "Delete the folder",
+    r"pass --restart to discard it": "delete the folder",
+    r"give another -o": "give another `checkpoint`",
+    r", (--type .*) or --skip-bad-rows": r", or \1",
+    r",? or (pass )?--skip-bad-rows": "",
+}
 
 
 def with_options(*unsuitable: str) -> Callable[[_Class], _Class]:
@@ -124,8 +133,9 @@ def in_python_terms(message: str) -> str:
             return match.group()
         return f"`{names[flag]}`" if value is None else f"`{names[flag]}={value.strip(chr(39))!r}`"
 
-    message = re.sub(r", (--type .*) or --skip-bad-rows", r", or \1", message)
-    return _FLAG.sub(reword, re.sub(",? or (pass )?--skip-bad-rows", "", message))
+    for advice, ours in _OTHER_ADVICE.items():
+        message = re.sub(advice, ours, message)
+    return _FLAG.sub(reword, message)
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import math
 import sys
 import time
 
+from ._options import in_python_terms
 from ._threads import in_worker
 
 _CELLS = 24
@@ -25,6 +26,13 @@ class ProgressBar:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._erase()
+
+    def interrupt(self, note: str) -> None:
+        self._erase()
+        print(in_python_terms(note), file=sys.stderr, flush=True)
+
+    def _erase(self) -> None:
         if self._width > 0:
             self._draw("")
             print(end="\r", file=sys.stderr, flush=True)

@@ -55,14 +55,21 @@ class BaseTabular(BaseEstimator):
 
     def fit(
         self, X: Any, y: Any, *, X_val: Any = None, y_val: Any = None,
-        start_from: "BaseTabular | None" = None,
+        start_from: "BaseTabular | None" = None, checkpoint: Path | None = None,
+        checkpoint_every: float | None = None,
     ) -> "Self":  # fmt: skip
         """Learn from a pandas or Polars frame, or an array.
 
         `y` holds the targets, or is the name of one of X's columns. Rows with no target are
         skipped. `X_val` and `y_val` are rows to score on, in place of held-out ones.
         `start_from` is a fitted estimator whose model goes on learning in this one.
+
+        `checkpoint` is a folder in which a long run saves its state, by default every 10 seconds.
+        If the run stops, the same call goes on from there. The folder is removed at the end.
         """
+        if checkpoint_every is not None and (checkpoint is None or not checkpoint_every >= 0):
+            raise ValueError("checkpoint_every takes 0 or more seconds, and needs checkpoint.")
+        folder = None if checkpoint is None else _destination(os.path.abspath(checkpoint))
         fit_options, read_options = option_values(self)
         if y is None:
             raise ValueError(
@@ -95,7 +102,7 @@ class BaseTabular(BaseEstimator):
             with ProgressBar(is_shown) as bar:
                 model = _native.fit_model(
                     rows, validation, start_from.model_ if start_from else None, fit_options,
-                    read_options, frame.names if is_array else [], bar.show,
+                    read_options, frame.names if is_array else [], folder, checkpoint_every, bar,
                 )  # fmt: skip
         classes = getattr(start_from, "classes_", classes)
         self._adopt(model, rows.input_names(), frame.has_names, classes)
@@ -157,14 +164,39 @@ class BaseTabular(BaseEstimator):
             warnings.warn(in_python_terms(note), UnusualRowsWarning, stacklevel=3)
         return outputs
 
-    def evaluate(self, X: Any, y: Any = None, *, weight: str | None = None) -> dict[str, Any]:
+    def jacobian(self, X: Any) -> NDArray[np.float64]:
+        """The derivatives of each row's probabilities or values by its columns, in their own units.
+
+        The shape is [rows, outputs, X's columns]. A date's derivative is for a second. That of a
+        category, a gap or a column that the model does not use is 0.
+        """
+        frame = self._frame(X)
+        with reworded_errors():
+            slopes, used = self.model_.jacobian(Rows(frame))
+        outputs = slopes.shape[1] // len(used)
+        result = np.zeros((frame.rows, outputs, len(frame.names)))
+        result[..., _native.find_names(frame.names, used)] = slopes.reshape(-1, outputs, len(used))
+        return result
+
+    def evaluate(
+        self, X: Any, y: Any = None, *, weight: str | None = None, importance: int | None = None
+    ) -> dict[str, Any]:
         """What `moonlet eval --json` gives: scores, a baseline, each class's, and importances.
 
-        Without `y`, X holds the targets. `weight` names a column of row weights.
+        Without `y`, X holds the targets. `weight` names a column of row weights. `importance` is
+        the number of rows to sample for the columns' importance, or 0 for none.
         """
+        settings = self._scoring(weight, importance)
         with reworded_errors():
-            rows = self._scored_rows(X, y)
-            return dict(json.loads(self.model_.evaluate_json(rows, weight, None, threads_of(self))))
+            return dict(json.loads(self.model_.evaluate_json(self._scored_rows(X, y), *settings)))
+
+    def _scoring(
+        self, weight: str | None, importance: int | None
+    ) -> tuple[str | None, int | None, int]:
+        check_is_fitted(self, "model_")
+        if importance is not None and importance < 0:
+            raise ValueError(f"importance must be 0 or more rows, got {importance}.")
+        return weight, importance, threads_of(self)
 
     def feature_importance(self, X: Any, y: Any = None, *, rows: int = 10_000) -> dict[str, float]:
         """How much the loss rises when each column is shuffled, the most important first.
@@ -173,16 +205,22 @@ class BaseTabular(BaseEstimator):
         """
         if rows < 1:
             raise ValueError(f"rows must be at least 1, got {rows}.")
-        with reworded_errors():
-            scored = self._scored_rows(X, y)
-            found = json.loads(self.model_.evaluate_json(scored, None, rows, threads_of(self)))
+        found = self.evaluate(X, y, importance=rows)
         return {item["column"]: item["increase"] for item in found["importance"]}
 
-    def report(self, X: Any, y: Any = None, path: Path = "report.html") -> None:
-        """Write the page of `moonlet report` for these rows. Without `y`, X holds the targets."""
+    def report(
+        self, X: Any, y: Any = None, path: Path = "report.html", *, weight: str | None = None,
+        importance: int | None = None,
+    ) -> None:  # fmt: skip
+        """Write the page of `moonlet report` for these rows. The arguments are `evaluate`'s."""
+        settings = self._scoring(weight, importance)
         with reworded_errors():
-            rows = self._scored_rows(X, y)
-            self.model_.report(_destination(path), rows, threads_of(self))
+            self.model_.report(_destination(path), self._scored_rows(X, y), *settings)
+
+    def describe(self) -> dict[str, Any]:
+        """What `moonlet summary --json` gives: the columns, the scores and the learning curve."""
+        check_is_fitted(self, "model_")
+        return dict(json.loads(self.model_.summary_json()))
 
     def summary(self) -> str:
         """What `moonlet summary` prints: the columns, the layers and the held-out scores."""

@@ -3,6 +3,10 @@
 #include <nanobind/nanobind.h>
 
 #include <chrono>
+#include <cstring>
+#include <string>
+
+#include "moonlet/base/error.hpp"
 
 namespace moonlet::python {
 
@@ -13,6 +17,12 @@ void bind_feed_forward(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_import(nb::module_& module);
 void bind_model_fit(nb::module_& module);
+
+/// Paths arrive as bytes, since a file's name need not be UTF-8.
+inline std::string path_of(const nb::bytes& path) {
+  if (std::strlen(path.c_str()) != path.size()) throw Error("a path cannot hold a null byte");
+  return path.c_str();
+}
 
 /// Says when work that runs without the GIL should take it back for a moment.
 class Metronome {

@@ -43,7 +43,7 @@ std::unique_ptr<FeedForward> load(const nb::bytes& path, const std::string& pref
                                   std::optional<float> epsilon) {
   BlockOptions options = {{}, weight_type_named(weights), norm, residual, epsilon};
   if (activation) options.activation = transformer_activation_named(*activation);
-  const std::string file(path.c_str(), path.size());
+  const std::string file = path_of(path);
   const nb::gil_scoped_release unlocked;
   return load_feed_forward(file, prefix, options);
 }

@@ -4,6 +4,7 @@
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -15,9 +16,22 @@ namespace {
 
 using Names = std::vector<std::string>;
 
+ImportOptions options_of(const std::optional<std::string>& task, Names columns, Names targets,
+                         Names classes) {
+  FitOptions parsed;
+  if (task) set_option(parsed, "task", *task);
+  return {parsed.task, {}, std::move(columns), std::move(targets), std::move(classes)};
+}
+
+std::pair<Model, Names> model_of_file(const nb::bytes& path, const Names& activations,
+                                      ImportOptions options) {
+  for (const std::string& name : activations) options.activations.push_back(activation_named(name));
+  auto [model, notes] = import_model(path_of(path), options);
+  return {std::move(model), std::move(notes)};
+}
+
 /// Each module is a tuple of its name, its class's name, its settings and its float32 arrays.
-Model model_of_modules(const nb::list& described, const std::optional<std::string>& task,
-                       Names columns, Names targets, Names classes) {
+Model model_of_modules(const nb::list& described, const ImportOptions& options) {
   std::vector<torch::Module> modules;
   for (const nb::handle item : described) {
     modules.push_back({nb::cast<std::string>(item[0]), nb::cast<std::string>(item[1]),
@@ -30,18 +44,16 @@ Model model_of_modules(const nb::list& described, const std::optional<std::strin
       if (array.is_matrix()) tensor.shape.push_back(array.cols());
     }
   }
-  FitOptions parsed;
-  if (task) set_option(parsed, "task", *task);
-  const ImportOptions options{
-      parsed.task, {}, std::move(columns), std::move(targets), std::move(classes)};
   return foreign::model_of(torch::network_of(modules), options).model;
 }
 
 }  // namespace
 
 void bind_import(nb::module_& module) {
-  module.def("model_of_modules", model_of_modules, nb::arg(), nb::arg().none(), nb::arg(),
-             nb::arg(), nb::arg());
+  nb::class_<ImportOptions>(module, "ImportOptions")
+      .def(nb::new_(&options_of), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
+  module.def("model_of_file", model_of_file);
+  module.def("model_of_modules", model_of_modules);
 }
 
 }  // namespace moonlet::python

@@ -7,7 +7,6 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
-#include <cstring>
 
 #include "moonlet/formats/export.hpp"
 #include "moonlet/model/atomic_file.hpp"
@@ -19,12 +18,6 @@
 
 namespace moonlet::python {
 namespace {
-
-/// Paths arrive as bytes, since a file's name need not be UTF-8.
-std::string text_of(const nb::bytes& path) {
-  if (std::strlen(path.c_str()) != path.size()) throw Error("a path cannot hold a null byte");
-  return path.c_str();
-}
 
 Table input_table(const Model& model, nb::handle rows, std::optional<std::string> weight = {}) {
   std::vector<ColumnSchema> wanted = model.encoder().schema();
@@ -62,6 +55,25 @@ nb::tuple predict(const Model& model, nb::handle rows, int threads) {
         nullptr, threads);
   }
   return nb::make_tuple(result, surprises.notes());
+}
+
+/// Each row of the array is [outputs][inputs]; the list names the inputs.
+nb::tuple jacobian(const Model& model, nb::handle rows) {
+  const Table table = input_table(model, rows);
+  const std::size_t inputs = model.inputs();
+  const nb::object result = new_array(Element::FLOAT64, table.rows(), model.outputs() * inputs);
+  const Array held(result);
+  const std::span<double> out = held.values<double>();
+  {
+    const nb::gil_scoped_release release;
+    const TableEncoder encoder(model.encoder(), table);
+    std::vector<double> raw(table.rows() * inputs);
+    for (std::size_t i = 0; i < raw.size(); ++i) raw[i] = encoder.raw(i % inputs, i / inputs);
+    model.jacobian(raw, out);
+  }
+  nb::list names;
+  for (const ColumnEncoding& column : model.encoder().columns()) names.append(column.name);
+  return nb::make_tuple(result, names);
 }
 
 std::span<const double> prediction_values(const Model& model, const Array& predictions) {
@@ -121,7 +133,7 @@ nb::dict metrics_dict(const std::vector<Metric>& metrics) {
 
 nb::dict export_to(const Model& model, const nb::bytes& path, std::string name, nb::handle rows) {
   const Table table = rows.is_none() ? Table() : input_table(model, rows);
-  const std::string file = text_of(path);
+  const std::string file = path_of(path);
   const ExportOptions options{std::move(name), rows.is_none() ? nullptr : &table};
   ExportReport report;
   {
@@ -139,13 +151,13 @@ nb::dict export_to(const Model& model, const nb::bytes& path, std::string name, 
   return fields;
 }
 
-void write_report(const Model& model, const nb::bytes& path, nb::handle rows, int threads) {
-  const Table table = input_table(model, rows);
-  AtomicFile file(text_of(path));
+void write_report(const Model& model, const nb::bytes& path, nb::handle rows,
+                  std::optional<std::string> weight, std::optional<std::size_t> importance_rows,
+                  int threads) {
+  const Table table = input_table(model, rows, weight);
+  AtomicFile file(path_of(path));
   const nb::gil_scoped_release release;
-  ReportOptions options;
-  options.evaluation.threads = threads;
-  file.write(report_html(model, table, options));
+  file.write(report_html(model, table, {{std::move(weight), importance_rows, threads}}));
   file.commit();
 }
 
@@ -171,8 +183,8 @@ std::vector<std::size_t> find_names(std::vector<std::string> names,
 void bind_model(nb::module_& module) {
   module.def("find_names", find_names);
   nb::class_<Model>(module, "Model")
-      .def_static("load", [](const nb::bytes& path) { return Model::load(text_of(path)); })
-      .def("save", [](const Model& model, const nb::bytes& path) { model.save(text_of(path)); })
+      .def_static("load", [](const nb::bytes& path) { return Model::load(path_of(path)); })
+      .def("save", [](const Model& model, const nb::bytes& path) { model.save(path_of(path)); })
       .def("export", export_to, nb::arg(), nb::arg(), nb::arg().none())
       .def("__getstate__",
            [](const Model& model) {
@@ -183,11 +195,13 @@ void bind_model(nb::module_& module) {
            [](Model& model, const nb::bytes& bytes) {
              new (&model) Model(Model::from_bytes({bytes.c_str(), bytes.size()}));
            })
-      .def("report", write_report)
+      .def("report", write_report, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
+           nb::arg())
       .def("targets", [](const Model& model) { return schema_list(model.decoder().targets); })
       .def("summary_json", [](const Model& model) { return summary_json(model); })
       .def("summary_text", [](const Model& model) { return summary_text(model); })
       .def("predict", predict)
+      .def("jacobian", jacobian)
       .def("choose", choose)
       .def("intervals", intervals)
       .def("evaluate_json", evaluate_json, nb::arg(), nb::arg().none(), nb::arg().none(),

@@ -1,11 +1,15 @@
 // Making a `Model`: from a frame, or from the weights of a fitted network.
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <mutex>
+#include <utility>
 
+#include "moonlet/model/checkpoint_folder.hpp"
 #include "moonlet/model/data_files.hpp"
 #include "python/native/frames.hpp"
 #include "python/native/network.hpp"
@@ -41,9 +45,29 @@ Table rows_for(nb::handle rows, const std::vector<ColumnSchema>& inputs,
   return table;
 }
 
+/// A checkpoint's notes come on any thread, and wait here for one that has the GIL.
+class Notes {
+ public:
+  void add(const std::string& line) {
+    const std::scoped_lock guard(mutex_);
+    lines_.push_back(line);
+  }
+  void pass_to(nb::handle show) {
+    std::unique_lock guard(mutex_);
+    const Names lines = std::exchange(lines_, {});
+    guard.unlock();
+    for (const std::string& line : lines) show(line);
+  }
+
+ private:
+  std::mutex mutex_;
+  Names lines_;
+};
+
 Model fit_model(nb::handle rows, nb::handle validation, const Model* from,
                 const OptionValues& fit_values, const OptionValues& read_values,
-                const Names& kept_columns, nb::handle on_progress) {
+                const Names& kept_columns, const std::optional<nb::bytes>& folder,
+                std::optional<double> checkpoint_every, nb::handle bar) {
   const auto options = options_of<FitOptions>(fit_values);
   const auto read_options = options_of<ReadOptions>(read_values);
   Table table;
@@ -62,25 +86,39 @@ Model fit_model(nb::handle rows, nb::handle validation, const Model* from,
       return rows_for(validation, inputs, options);
     };
   }
+  Notes notes;
+  std::optional<CheckpointFolder> checkpoint;
+  if (folder) {
+    context.checkpoint = &checkpoint.emplace(
+        path_of(*folder), CheckpointOptions{CheckpointOptions::RESUME, checkpoint_every,
+                                            [&](const std::string& line) { notes.add(line); }});
+  }
   std::optional<nb::python_error> interruption;
   context.on_progress = [&](const Progress& progress) {
     const nb::gil_scoped_acquire acquire;
     try {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      on_progress(progress.done, progress.loss, progress.seconds_left);
+      notes.pass_to(bar.attr("interrupt"));
+      bar.attr("show")(progress.done, progress.loss, progress.seconds_left);
     } catch (nb::python_error& error) {
       interruption.emplace(std::move(error));
     }
     return !interruption;
   };
+  std::optional<Model> model;
   try {
     const nb::gil_scoped_release release;
-    Model model = Model::fit(std::move(table), options, context);
-    if (!interruption) return model;
+    model = Model::fit(std::move(table), options, context);
   } catch (const Cancelled&) {
     if (!interruption) throw;
+  } catch (const Diverged&) {
+    if (checkpoint) checkpoint->remove();  // It could only diverge again.
+    throw;
   }
-  throw std::move(*interruption);
+  if (interruption) throw std::move(*interruption);
+  notes.pass_to(bar.attr("interrupt"));
+  if (checkpoint) checkpoint->remove();
+  return std::move(*model);
 }
 
 Model model_of_network(const Network& network, Names columns, const std::vector<double>& centers,
@@ -100,7 +138,7 @@ void bind_model_fit(nb::module_& module) {
   module.attr("FIT_OPTIONS") = rows_of(fit_option_specs());
   module.attr("READ_OPTIONS") = rows_of(read_option_specs());
   module.def("fit_model", fit_model, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(),
-             nb::arg(), nb::arg(), nb::arg());
+             nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg());
   module.def("model_of_network", model_of_network);
 }
 

@@ -162,3 +162,17 @@ def test_our_state_dict_keeps_its_columns(command, agree, shop):
     agree(command.predict("m.moonlet", shop), command.predict("shop.moonlet", shop))
     command("train", "shop.csv", "--preset=tuned", "--epochs=1")
     assert "--preset plain" in command.refusal("export", "shop.moonlet", "-o", "m.safetensors")
+
+
+def test_import_model(agree, tmp_path):
+    network = ready(nn.Linear(6, 5), nn.Tanh(), nn.Linear(5, 3))
+    save_file(network.state_dict(), tmp_path / "net.safetensors")
+    model = moonlet.import_model(tmp_path / "net.safetensors", activation="tanh", classes=[7, 8, 9])
+    agree(model.predict_proba(ROWS.numpy()), network(ROWS).softmax(1))
+    assert model.classes_.tolist() == [7, 8, 9]
+    torch.onnx.export(network, (ROWS,), tmp_path / "net.onnx", dynamo=False)
+    model = moonlet.import_model(tmp_path / "net.onnx")
+    agree(model.predict(ROWS.numpy()), network(ROWS))
+    assert "`task`" in model.notes_[0]
+    with pytest.raises(ValueError, match="`activation`"):
+        moonlet.import_model(tmp_path / "net.safetensors")

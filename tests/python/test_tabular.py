@@ -1,6 +1,7 @@
 import io
 import json
 import re
+import time
 
 import numpy as np
 import pandas as pd
@@ -277,3 +278,59 @@ def test_progress_and_notes_are_shown_only_when_asked_for(customers, capsys, mon
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     TabularClassifier(preset="plain", hidden=(300, 300)).fit(inputs(customers), customers.churn)
     assert re.search(r"\r\[[#.]+\] +\d+%.*\rLeft out 'customer_id'", capsys.readouterr().err)
+
+
+@pytest.mark.parametrize(
+    ("kind", "target", "method"),
+    [(TabularClassifier, "churn", "predict_proba"), (TabularRegressor, "spend", "predict")],
+)
+def test_the_jacobian_agrees_with_finite_differences(customers, kind, target, method):
+    model = kind(preset="plain", activation="tanh").fit(inputs(customers), customers[target])
+    rows, predict = customers.iloc[:40, ::-1], getattr(model, method)
+    slopes = dict(zip(rows, np.moveaxis(model.jacobian(rows), 2, 0), strict=True))
+    for name, step in (("age", 0.1), ("balance", 1)):
+        above, below = (predict(rows.assign(**{name: rows[name] + s})) for s in (step, -step))
+        expected = (above - below).reshape(40, -1) / (2 * step)
+        assert_allclose(slopes[name], expected, atol=0.01 * abs(expected).max())
+        assert expected.any()
+    assert not any(slopes[name].any() for name in ("country", "customer_id", "churn"))
+
+
+def test_a_stopped_fit_resumes_to_the_same_bytes(customers, tmp_path, monkeypatch, capsys):
+    folder = tmp_path / "run"
+
+    def fit(seed=0, **options):
+        model = TabularClassifier(
+            preset="plain", hidden=128, batch=4, epochs=20, threads=1, seed=seed
+        )
+        model.fit(inputs(customers), customers.churn, **options).save(tmp_path / "model")
+        return (tmp_path / "model").read_bytes()
+
+    def stop_once_saved(*_):
+        if folder.exists():
+            raise KeyboardInterrupt
+        time.sleep(0.1)  # So that the next report is due.
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("moonlet._progress.ProgressBar.show", stop_once_saved)
+        fit(checkpoint=folder, checkpoint_every=0)
+    with pytest.raises(ValueError, match=r"had no `seed`.*or delete the folder"):
+        fit(seed=1, checkpoint=folder)
+    assert fit(checkpoint=folder) == fit()
+    assert not folder.exists()
+    said = capsys.readouterr().err
+    assert "Resuming from" in said and "--" not in said
+
+
+def test_scoring_takes_the_commands_options(classifier, customers, command, tmp_path):
+    classifier.save(tmp_path / "model")
+    customers.to_csv(tmp_path / "rows.csv", index=False)
+    expected = json.loads(command("eval", "model", "rows.csv", "--weight", "spend", "--json"))
+    found = classifier.evaluate(customers, weight="spend", importance=0)
+    assert found["scores"] == pytest.approx(expected["scores"]) and not found["importance"]
+    assert classifier.describe() == json.loads(command("summary", "model", "--json"))
+    pages = set()
+    for options in ({}, {"weight": "spend"}, {"importance": 0}):
+        classifier.report(customers, path=tmp_path / "page", **options)
+        pages.add((tmp_path / "page").read_text())
+    assert len(pages) == 3
