@@ -138,7 +138,12 @@ class Train final : public Command {
   std::string next_command() const {
     if (data_.paths.empty()) return "moonlet train YOUR_TABLE.csv --target COLUMN";
     const std::string& data = valid_.empty() ? data_.paths.front() : valid_;
-    return "moonlet predict " + shell_word(output_) + " " + shell_word(data);
+    std::string command = "moonlet predict " + shell_word(output_) + " " + shell_word(data);
+    for (const auto& [name, value] : given_options(data_.options)) {
+      if (name == "type" || name == "missing") continue;  // The model remembers these.
+      command += " --" + name + (value == "true" ? "" : " " + shell_word(value));
+    }
+    return command;
   }
 
   LoadedExamples read_as(const DataFiles& files, const std::vector<ColumnSchema>& inputs,

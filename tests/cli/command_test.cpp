@@ -13,6 +13,16 @@ TEST_F(Command, TrainsIrisWithNoArguments) {
   EXPECT_EQ(run("moonlet summary iris.moonlet --json").json()["scores"], trained.json()["scores"]);
 }
 
+TEST_F(Command, SuggestsACommandThatWorks) {
+  const std::string said =
+      run("iconv -f utf-8 -t utf-16 rows.csv >wide.csv; echo x | iconv -t utf-16le >>wide.csv;"
+          "train wide.csv --target kind --encoding utf-16 --skip-bad-rows")
+          .err;
+  const std::size_t next = said.find("moonlet predict");
+  ASSERT_NE(next, std::string::npos) << said;
+  EXPECT_EQ(run(said.substr(next)).status, 0);
+}
+
 TEST_F(Command, SaysHowItReadTheTable) {
   const std::string said = run("train rows.csv --target kind").err;
   for (const char* pattern :
