@@ -81,6 +81,8 @@ def main() -> None:
     print("Arduino and PlatformIO library:", library)
     archive = shutil.make_archive(str(output / "moonlet-arduino"), "zip", library.parent, "moonlet")
     print("The same, for Sketch > Include Library > Add .ZIP Library:", archive)
+    if not arguments.url:
+        print("To publish it in Arduino's Library Manager, add its home page with --url.")
 
 
 if __name__ == "__main__":

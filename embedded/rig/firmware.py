@@ -1,16 +1,19 @@
 """Compiling, linking and running a program for one chip."""
 
+import fcntl
+import hashlib
 import os
 import re
 import shutil
 import struct
 import subprocess
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from embedded.core import SOURCE_ROOT, core_files
+from embedded.core import ROOT, SOURCE_ROOT, core_files
 from embedded.rig.chips import HERE, Chip
 
 FLAGS = ("-O2", "-fno-math-errno", "-ffunction-sections", "-fdata-sections", "-Wall", "-Wextra")
@@ -64,10 +67,14 @@ class Firmware:
     chip: Chip
     path: Path
 
+    def command(self) -> list[str | Path]:
+        """The emulator's. Semihosting gives the program our standard output and files."""
+        quiet = ("-display", "none", "-monitor", "none", "-serial", "none", "-semihosting")
+        return [*self.chip.emulator, *quiet, "-kernel", self.path]
+
     def run(self, status: int = 0, seconds: float = 300) -> Report:
         """Fails unless the program exits with `status`."""
-        quiet = ("-display", "none", "-monitor", "none", "-serial", "none", "-semihosting")
-        return Report(_call([*self.chip.emulator, *quiet, "-kernel", self.path], status, seconds))
+        return Report(_call(self.command(), status, seconds))
 
     def symbols(self) -> dict[str, int]:
         """The bytes of each function and variable that was linked in."""
@@ -97,10 +104,22 @@ def _compile(chip: Chip, sources: Sequence[Path], folder: Path, flags: Sequence[
         return list(pool.map(compile_one, sources))
 
 
-def build_core(chip: Chip, folder: Path, flags: Sequence[str] = ()) -> list[Path]:
-    """The portable core's objects, for `build`."""
-    sources = [path for path in core_files() if path.suffix == ".cpp"]
-    return _compile(chip, sources, folder, ["-Werror", "-Wdouble-promotion", *flags])
+def build_core(chip: Chip) -> list[Path]:
+    """The portable core's objects, for `build`. They are kept until the core or the rig changes."""
+    folder = ROOT / "build/chips" / chip.name
+    folder.mkdir(parents=True, exist_ok=True)
+    inputs = [*core_files(), *sorted(HERE.glob("*.py"))]
+    stamp = folder / hashlib.sha256(b"".join(map(Path.read_bytes, inputs))).hexdigest()
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not stamp.exists():
+            print(f"Building the library for the {chip.name}", file=sys.stderr)
+            for stale in set(folder.iterdir()) - {folder / "lock"}:
+                stale.unlink()
+            sources = [path for path in inputs if path.suffix == ".cpp"]
+            _compile(chip, sources, folder, ["-Werror", "-Wdouble-promotion"])
+            stamp.touch()
+    return sorted(folder.glob("*.o"))
 
 
 def support_objects(chip: Chip, folder: Path) -> list[Path]:

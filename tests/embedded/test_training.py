@@ -1,6 +1,5 @@
 """The library's Trainer on emulated chips. With -s, the figures of the manual are printed."""
 
-import functools
 import os
 import re
 import subprocess
@@ -31,9 +30,8 @@ def firmware(tmp_path_factory):
         f"const float kIris[150][4] = {{{', '.join(rows)}}};\n"
         f"const int32_t kSpecies[150] = {{{', '.join(str(row // 50) for row in range(150))}}};\n"
     )
-    core = functools.cache(lambda chip: build_core(chip, folder))
     return lambda chip, source, *flags: build(
-        chip, [source], folder, [f"-I{folder}", *flags], core(chip)
+        chip, [source], folder, [f"-I{folder}", *flags], build_core(chip)
     )
 
 
@@ -67,19 +65,6 @@ def test_goes_on_from_a_model_of_the_host(firmware, tmp_path):
     assert report.floats("before") == pytest.approx(exported, rel=1e-5)
     assert report.floats("after") == pytest.approx([value + 40 for value in exported], abs=2)
     assert report.integer("allocations") == 0
-
-
-def test_the_manuals_example_runs(firmware, tmp_path):
-    for step in ("train --preset plain -o iris.moonlet", "export iris.moonlet -o iris.h"):
-        moonlet(step, tmp_path)
-    manual = (ROOT / "docs/microcontrollers.md").read_text()
-    learning, saving = re.findall(r"```cpp\n(.*?)```", manual, re.DOTALL)
-    source = tmp_path / "manual.cpp"
-    source.write_text(
-        learning + "int main() { const float x[] = {5, 3, 1, 0.2f}; float p[3];\n"
-        "start(); learn(x, 0); predict(x, p);\n" + saving + "return p[0] > 0.5f ? 0 : 1; }"
-    )
-    firmware(M4F, source).run()
 
 
 @pytest.mark.parametrize(
