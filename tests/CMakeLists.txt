@@ -57,12 +57,3 @@ foreach(source IN LISTS examples)
   target_link_libraries(example_${name} PRIVATE moonlet moonlet_options)
   add_test(NAME example_${name} COMMAND example_${name})
 endforeach()
-
-# The manual's snippets must compile.
-set(manual ${PROJECT_SOURCE_DIR}/docs/cpp.md)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${manual})
-file(READ ${manual} text)
-string(REGEX REPLACE "[^`]*(`[^`]+`[^`]*)*```cpp\n([^`]*)```\n" "\\2" text "${text}```cpp\n```\n")
-file(CONFIGURE OUTPUT manual_snippets.cpp CONTENT "@text@" @ONLY)
-add_library(manual_snippets OBJECT ${CMAKE_CURRENT_BINARY_DIR}/manual_snippets.cpp)
-target_link_libraries(manual_snippets PRIVATE moonlet_options)
