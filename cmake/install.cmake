@@ -33,7 +33,7 @@ if(NOT MOONLET_PORTABLE)
 endif()
 
 install(FILES LICENSE NOTICES README.md CHANGELOG.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC OPTIONAL PATTERN __pycache__ EXCLUDE)
 
 # The command writes its own man page and completions, so it has to run here.
 if(TARGET moonlet_cli AND NOT CMAKE_CROSSCOMPILING)

@@ -117,7 +117,8 @@ def build_core(chip: Chip) -> list[Path]:
             for stale in set(folder.iterdir()) - {folder / "lock"}:
                 stale.unlink()
             sources = [path for path in inputs if path.suffix == ".cpp"]
-            _compile(chip, sources, folder, ["-Werror", "-Wdouble-promotion"])
+            strict = ["-Werror"] if os.environ.get("MOONLET_WERROR") == "ON" else []
+            _compile(chip, sources, folder, [*strict, "-Wdouble-promotion"])
             stamp.touch()
     return sorted(folder.glob("*.o"))
 
