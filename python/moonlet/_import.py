@@ -60,7 +60,7 @@ def from_torch(
     """
     modules = list(_modules(sequential, ""))
     options, labels = _options(task, columns, targets, classes)
-    with reworded_errors():
+    with reworded_errors(target="targets"):
         return estimator_of(_native.model_of_modules(modules, options), labels)
 
 
@@ -81,10 +81,10 @@ def import_model(
     os.stat(path)  # For FileNotFoundError and its kin.
     activations = [activation] if isinstance(activation, str) else list(activation)
     options, labels = _options(task, columns, targets, classes)
-    with reworded_errors():
+    with reworded_errors(target="targets"):
         model, notes = _native.model_of_file(os.fsencode(path), activations, options)
     estimator = estimator_of(model, labels)
-    estimator.notes_ = [in_python_terms(note) for note in notes]
+    estimator.notes_ = [in_python_terms(note, target="targets") for note in notes]
     return estimator
 
 

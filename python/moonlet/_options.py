@@ -123,9 +123,9 @@ def option_values(estimator: Any) -> tuple[OptionValues, OptionValues]:
     return _values(_FIT, given), _values(_READ, given)
 
 
-def in_python_terms(message: str) -> str:
+def in_python_terms(message: str, **own_names: str) -> str:
     """Names parameters where the library's message names the command's options."""
-    names = {option.flag: option.name for option in _FIT + _READ} | _OTHER_NAMES
+    names = {option.flag: option.name for option in _FIT + _READ} | _OTHER_NAMES | own_names
 
     def reword(match: re.Match[str]) -> str:
         flag, value = match.groups()
@@ -139,8 +139,8 @@ def in_python_terms(message: str) -> str:
 
 
 @contextmanager
-def reworded_errors() -> Iterator[None]:
+def reworded_errors(**own_names: str) -> Iterator[None]:
     try:
         yield
     except _native.Error as error:
-        raise ValueError(in_python_terms(str(error))) from None
+        raise ValueError(in_python_terms(str(error), **own_names)) from None
