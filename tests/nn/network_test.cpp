@@ -224,6 +224,22 @@ TEST(Predict, RefusesLentMemoryThatIsTooSmall) {
   EXPECT_FAILS(model->use_memory(memory), std::to_string(model->arena_floats()).c_str());
 }
 
+TEST(Predict, NeverLeavesLentMemoryForTheHeap) {
+  Sequential model;
+  model.add(new Dense(4, 3));
+  std::vector<float> small(model.arena_floats());
+  model.use_memory(small);
+  const std::vector<float> weights = small;
+  model.add(new ActivationLayer(ActType::RELU));
+  EXPECT_EQ(model.parameters().data(), small.data());
+  EXPECT_EQ(small, weights);
+  model.add(new Dense(3, 2));
+  EXPECT_FAILS(model.prepare(), "use_memory", "after the last add");
+  std::vector<float> large(model.arena_floats());
+  model.use_memory(large);
+  EXPECT_EQ(model.parameters().data(), large.data());
+}
+
 // As a user's layer does that wraps a finished model.
 TEST(Predict, MayBeCalledFromInsideALayer) {
   struct Wrapper : Gain {

@@ -118,8 +118,15 @@ void Layer::prepare_network() const {
   const std::lock_guard lock(mutex);
 #endif
   Layer& top = root();
-  if (!top.prepared_.load(std::memory_order_acquire))
-    top.move_parameters_to(Buffer(top.arena_floats()));
+  if (top.prepared_.load(std::memory_order_acquire)) return;
+  std::span<float> lent;
+  top.for_each_layer([&](const Layer& layer) {
+    if (!layer.root_ || !layer.root_->arena.is_lent()) return;
+    lent = layer.root_->arena.span();
+    if (&layer == &top && lent.size() == top.arena_floats()) return;
+    fail("the network has outgrown the memory of use_memory. Call that after the last add.");
+  });
+  lent.empty() ? top.move_parameters_to(Buffer(top.arena_floats())) : top.use_memory(lent);
 }
 
 void Layer::move_parameters_to(Buffer arena) {
