@@ -374,6 +374,10 @@ TEST(Screening, FindsIdentifiersConstantsAndEmptyColumns) {
   }
   EXPECT_THAT(found, ElementsAre("Unnamed: 0 an id", "PassengerId an id", "name an id",
                                  "same const", "none empty"));
+
+  std::string remarks = "remark,y\n";
+  for (int i = 0; i < 200; ++i) remarks += "note " + std::to_string(i % 190) + " here,1\n";
+  EXPECT_EQ(find_useless_columns(read(remarks).table).front().index, 0);
 }
 
 }  // namespace

@@ -17,6 +17,8 @@ using Reason = UselessColumn::Reason;
 
 /// Fewer values than this are all different too easily.
 constexpr std::size_t kFewestIdentifiers = 5;
+/// From here on, text that hardly repeats is a remark or a name, and no category.
+constexpr std::size_t kFewestFreeTexts = 100;
 
 /// Whether the last word of `name`, as in "customer_id" or "PassengerId", means a key.
 bool is_id_like(std::string_view name) {
@@ -82,7 +84,7 @@ std::optional<UselessColumn> screen_categories(const Column& column, std::size_t
   if (distinct == count) {
     return UselessColumn{index, Reason::IDENTIFIER, "an identifier: its text never repeats"};
   }
-  if (is_id_like(column.name) && hardly_repeats(distinct, count)) {
+  if ((is_id_like(column.name) || count >= kFewestFreeTexts) && hardly_repeats(distinct, count)) {
     return UselessColumn{index, Reason::IDENTIFIER, "an identifier: its text hardly repeats"};
   }
   return std::nullopt;

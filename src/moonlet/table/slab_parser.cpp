@@ -32,15 +32,20 @@ struct SplitCells {
   static std::string_view unwrap(std::string_view cell) { return cell; }
 };
 
-/// The argument of --type, quoted for a shell if it needs to be.
-std::string type_argument(const ColumnPlan& column, std::string_view type) {
-  const bool plain = std::all_of(column.name.begin(), column.name.end(), [](char c) {
-    return is_letter(c) || is_digit(c) || c == '_' || c == '.' || c == '-';
+/// An option's value, quoted for a shell if it needs to be.
+std::string argument_of(std::string_view text) {
+  const bool plain = std::all_of(text.begin(), text.end(), [](char c) {
+    return is_letter(c) || is_digit(c) ||
+           std::string_view("_.-=:%/").find(c) != std::string_view::npos;
   });
-  if (plain) return fmt::format("{}={}", column.name, type);
+  if (plain) return std::string(text);
   std::string quoted;
-  for (const char c : printable(column.name)) quoted += c == '\'' ? "'\\''" : std::string(1, c);
-  return fmt::format("'{}={}'", quoted, type);
+  for (const char c : printable(text)) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+  return "'" + quoted + "'";
+}
+
+std::string type_argument(const ColumnPlan& column, std::string_view type) {
+  return argument_of(fmt::format("{}={}", column.name, type));
 }
 
 std::string not_utf8(std::string_view cell, const ColumnPlan& column) {
@@ -73,14 +78,15 @@ bool repeats_header(std::span<const std::string_view> fields, const Layout& layo
 SlabParser::Fault SlabParser::stray(std::string_view cell, const ColumnPlan& column,
                                     const FilePlan& plan) {
   if (!is_utf8(cell)) return {not_utf8(cell, column)};
+  constexpr std::size_t kLongestMark = 20;
   const std::string& unit = column.notation.unit;
   const std::string retype =
       plan.types_are_fixed ? "" : fmt::format(", --type {}", type_argument(column, "category"));
-  return {
-      fmt::format("column {} holds {}s{}, but this cell is {}. Fix the cell, or pass --missing "
-                  "if it marks a gap{} or --skip-bad-rows.",
-                  in_quotes(column.name), type_name(column.type), unit.empty() ? "" : " in " + unit,
-                  in_quotes(cell), retype)};
+  return {fmt::format(
+      "column {} holds {}s{}, but this cell is {}. Fix the cell, or pass --missing{} "
+      "if it marks a gap{} or --skip-bad-rows.",
+      in_quotes(column.name), type_name(column.type), unit.empty() ? "" : " in " + unit,
+      in_quotes(cell), cell.size() <= kLongestMark ? " " + argument_of(cell) : "", retype)};
 }
 
 std::optional<SlabParser::Fault> SlabParser::parse_number(std::string_view cell,
