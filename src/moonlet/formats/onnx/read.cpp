@@ -225,6 +225,11 @@ Imported read_model(std::string_view bytes, const ExternalData& external,
   }
   foreign::Network network = [&] {
     const File file = parse_file(bytes, external);
+    if (file.producer == "moonlet") {
+      throw Error(
+          "moonlet exported this file for other programs, and it cannot become a model again. Use "
+          "the .moonlet file that it came from, which every command takes.");
+    }
     if (file.opset < kOldestOpset) throw Error("it needs opset 7 or newer. Export it again.");
     return Reader(file).read();
   }();
