@@ -43,6 +43,14 @@ TEST_F(Command, PredictsFromOtherSpellingsOfTheSameRows) {
   EXPECT_EQ(run("gzip <b.csv | moonlet predict kind.moonlet - --proba").out, clean.out);
 }
 
+TEST_F(Command, AnotherSpellingOfATableGivesTheSameAnswers) {
+  const Result result =
+      run("(echo Export; tr ,. ';,' <rows.csv) | sed 's/$/\r/' | gzip >OTHER.CSV.GZ && "
+          "train rows.csv && train OTHER.CSV.GZ && moonlet predict rows.moonlet rows.csv -o a && "
+          "moonlet predict OTHER.moonlet rows.csv -o b && cmp a b");
+  EXPECT_EQ(result.status, 0) << result.out << result.err;
+}
+
 TEST_F(Command, SpellingsThatLookAlikeAreOneCategory) {
   const Result result =
       run("sed '20,40s/o P/o\u00A0P/; 30,60s/ã/a\u0303/; 50,$s/large/large\u00A0/' rows.csv "
@@ -59,6 +67,8 @@ TEST_F(Command, PredictKeepsColumnsAddsIntervalsAndCountsSurprises) {
   EXPECT_THAT(result.out, StartsWith("id,price_given,price,price_low,price_high\n007,1,"));
   EXPECT_THAT(result.err, HasSubstr("1 row had a category that training never saw"));
   EXPECT_THAT(result.err, HasSubstr("far outside what training saw (first: new.csv:2"));
+  write("gap.csv", "day,city,size\n,Oslo,12\n");
+  EXPECT_THAT(run("moonlet predict price.moonlet gap.csv").err, HasSubstr("column that had none"));
 }
 
 TEST_F(Command, EvalAgreesWithPredict) {
@@ -147,6 +157,7 @@ TEST_F(Command, BadInputGetsOneLineAndStatusOne) {
   write("bad.csv", "day,city,size\n2023-03-01,Oslo,12 approx\n");
   write("cut.moonlet", read("kind.moonlet").substr(0, read("kind.moonlet").size() - 1));
   expect_failure("train absent.csv", 1, "absent.csv");
+  expect_failure("grep -v 'small\\|medium' rows.csv | train - --target kind", 1, "one class");
   expect_failure("train rows.csv --target prise", 1, "Did you mean \"price\"");
   expect_failure("moonlet predict kind.moonlet bad.csv -o out.csv", 1,
                  "bad.csv:2: column \"size\"");

@@ -143,7 +143,7 @@ TEST(CExport, EncodesAndDecodesAsTheLibraryDoes) {
                                    1e30f, 7,   0.5f, 0,   864'000, 1,   -1e38f, -5};
   Decoder amounts = Decoder::of_values({"a", "b", "c"}, {0.5, 0.25, 1}, {3, -1, 0});
   amounts.link = Link::EXP;
-  amounts.shift = 1;
+  amounts.shift = 0.5;
   Decoder classes = Decoder::of_classes("y", {"a", "b", "c"});
   classes.scales = {0.7, 0.7, 0.7};
   Decoder weighted = classes;
@@ -227,7 +227,7 @@ TEST(CExport, ParametersAreExactAndInTheLibrarysOrder) {
   program.add(
       "float p[NET_PARAMETERS]; const int sizes[] = {NET_LAYER_SIZES}; int i;\n"
       "net_copy_parameters(p);\nfor (i = 0; i < NET_PARAMETERS; ++i) put(p[i]);\n"
-      "for (i = 0; i < 4; ++i) put(sizes[i]);\nput(sizeof net_parameters);");
+      "for (i = 0; i < 4; ++i) put(sizes[i]);\nput(sizeof net_parameters + sizeof net_limits);");
   wanted.push_back(static_cast<double>(report.flash_bytes));
   EXPECT_EQ(program.run(kC99), wanted);
   EXPECT_EQ(report.ram_bytes, (4 + 16 + 8 + 3) * sizeof(float));

@@ -36,6 +36,7 @@ def feed(session, frame):
         (["churn"], "--preset plain --positive leaves --threshold 0.3"),
         (["grade"], "--preset tuned --class-weight balanced"),
         (["spend"], "--preset best --log-target"),
+        (["visits"], "--preset plain --log-target"),
         (["spend", "visits"], "--preset tuned"),
         (["likes_a", "likes_b"], "--preset plain --task multilabel"),
     ],
@@ -70,6 +71,12 @@ def test_numbers_are_one_input(command, agree, activation):
     agree(found, command.probabilities("m.moonlet", rows))
     facts = json.loads(session.get_modelmeta().custom_metadata_map["moonlet"])
     assert label.tolist() == [facts["decoder"]["classes"][i] for i in found.argmax(1)]
+
+
+def test_our_own_file_is_refused_with_the_remedy(command):
+    command("train", "-o", "m.moonlet", "--preset=plain", "--epochs=1")
+    command("export", "m.moonlet", "-o", "m.onnx")
+    assert "Use the .moonlet file" in command.refusal("import", "m.onnx", "-o", "back.moonlet")
 
 
 @pytest.mark.parametrize("unit", [1e60, 1e-60])

@@ -1,5 +1,7 @@
 #include <thread>
 
+#include "moonlet/model/summary.hpp"
+#include "moonlet/model/wild_targets.hpp"
 #include "tests/model/tables.hpp"
 
 namespace moonlet::test {
@@ -111,8 +113,34 @@ TEST(Fit, RepeatedPatientsDoNotFlatterTheScore) {
     EXPECT_THAT(notes_of(honest), HasSubstr("whole groups"));
     EXPECT_EQ(honest.inputs(), 8);
   }
+  table.columns[0].name = "tag";
+  table.columns[1] = noise("x0", kRows, 50);  // Or the rows would be copies.
+  for (const OptionValues& more : {OptionValues{}, OptionValues{{"split", "group:tag"}}}) {
+    const Model honest = Model::fit(table, quick(more));
+    EXPECT_LT(honest.record().scores["accuracy"], 0.65);
+    EXPECT_EQ(honest.record().left_out.at(0).column, "tag");
+  }
   const FitOptions random = quick({{"split", "random"}, {"hidden", "64"}, {"epochs", "40"}});
   EXPECT_GT(Model::fit(table, random).record().scores["accuracy"], 0.85);
+}
+
+TEST(Fit, AQuantityIsNoIdAndAnIdWithAnEffectIsNamed) {
+  const Column dose = numbers("dose", 600, [](int r) { return r / 6; });
+  const Column x = noise("x", 600, 1);
+  const auto notes = [&](const std::function<double(int)>& y) {
+    return notes_of(Model::fit(table_of({dose, x, numbers("y", 600, y)}), quick()));
+  };
+  EXPECT_THAT(notes([](int r) { return std::sin(r / 6 / 20.0); }),
+              testing::Not(HasSubstr("group")));
+  EXPECT_THAT(notes([&](int r) { return Random(2).normal(r / 6) + x.values[r] / 5; }),
+              HasSubstr("share a value of \"dose\""));
+}
+
+TEST(Fit, AnIgnoredTimeStillOrdersTheRows) {
+  const Column time = texts("timestamp", 100, [](int r) { return std::to_string(r * 7); });
+  const Table table = table_of({time, noise("x", 100, 1), noise("y", 100, 2)});
+  EXPECT_EQ(Model::fit(table, quick({{"ignore", "timestamp"}})).record().scored_on,
+            "the latest 20 rows by \"timestamp\"");
 }
 
 TEST(Fit, CopiedRowsDoNotFlatterTheScore) {
@@ -125,6 +153,12 @@ TEST(Fit, CopiedRowsDoNotFlatterTheScore) {
   const Model honest = Model::fit(table, quick({{"hidden", "64"}, {"epochs", "40"}}));
   EXPECT_LT(honest.record().scores["accuracy"], 0.65);
   EXPECT_THAT(notes_of(honest), HasSubstr("copies"));
+
+  DenseArray array{ElementType::U8, {600, 8}, {}};
+  for (int i = 0; i < 600 * 8; ++i) array.bytes.push_back(Random(1).bits(i % 800) % 256);
+  const Examples pixels{array, table_of({table.columns.back()})};
+  EXPECT_THAT(notes_of(Model::fit(pixels, quick())), HasSubstr("copies"));
+  EXPECT_FAILS(Model::fit(pixels, quick({{"ignore", "column1"}})), "--ignore column1", "array");
 
   table.columns.back() = noise("y", 600, 9);  // Repeated measurements are no copies.
   EXPECT_THAT(notes_of(Model::fit(table, quick())), testing::Not(HasSubstr("copies")));
@@ -242,6 +276,66 @@ TEST(Fit, LearnsSeveralLabelsAtOnce) {
   const Model model = Model::fit(table, quick({{"target", "y*"}}));
   EXPECT_EQ(model.decoder().task, Task::MULTILABEL);
   EXPECT_GT(model.record().scores["exact_match"], 0.93);
+}
+
+TEST(Fit, ALogTargetWithZerosKeepsItsScaleAndItsSign) {
+  const FitOptions logs = quick({{"log-target", "true"}});
+  const auto small = [](double a, double, double) { return 1e-3 * std::exp(2 * a); };
+  Table table = regression(500, 1, small);
+  table.columns.back().values[7] = 0;
+  const Model model = Model::fit(table, logs);
+  const double typical[] = {-1, 0};
+  double value = 0;
+  model.predict(typical, {&value, 1});
+  EXPECT_NEAR(value / small(-1, 0, 0), 1, 0.25);
+
+  const auto often_zero = [](double a, double b, double) { return a < 0 ? 0 : std::exp(3 + b); };
+  const Model floored = Model::fit(regression(500, 1, often_zero), logs);
+  double least = HUGE_VAL;
+  for (int i = 0; i < 100; ++i) {
+    const double row[] = {-0.04 * i, Random(1).normal(i)};
+    floored.predict(row, {&value, 1});
+    least = std::min(least, value);
+  }
+  EXPECT_EQ(least, 0);
+
+  const Model second = Model::fit(table, {}, {.from = &model});
+  EXPECT_NO_THROW(Model::fit(table, logs, {.from = &second}));
+}
+
+TEST(Fit, SurvivesAWildTargetAndAWildInput) {
+  const auto line = [](double a, double b, double) { return 100 + 10 * a + b; };
+  Table table = regression(500, 1, line);
+  table.columns.back().values[76] = 1e9;
+  const Model model = Model::fit(table, quick());
+  EXPECT_LT(evaluate(model, regression(200, 2, line)).scores["rmse"], 3);
+  EXPECT_THAT(notes_of(model), HasSubstr("row 77: the target \"y\" is 1000000000"));
+  EXPECT_GT(Model::fit(table, quick({{"loss", "mse"}})).decoder().baseline[0], 1e6);
+
+  const double far[] = {1e6, 0};
+  double value = 0;
+  model.predict(far, {&value, 1});
+  EXPECT_LT(std::abs(value), 300);
+}
+
+TEST(Fit, LeavesHeavyTailsWhole) {
+  const Decoder decoder = Decoder::of_values({"y"});
+  int held = 0;
+  for (int seed = 0; seed < 200; ++seed) {
+    Truth truth{.rows = 500, .width = 1};
+    for (int row = 0; row < 500; ++row) {
+      const bool is_zero = seed % 2 == 0 && row % 10 > 0;
+      truth.values.push_back(is_zero ? 0 : std::exp(1.5 * Random(seed).normal(row)));
+    }
+    held += std::isfinite(find_target_bounds(decoder, truth, {})[0].high);
+  }
+  EXPECT_LE(held, 1);
+}
+
+TEST(Fit, ShowsANarrowRangeWithEnoughDigits) {
+  const Column t = numbers("t", 31, [](int r) { return 1e9 + r * 7 % 31 / 100.0; });
+  EXPECT_THAT(summary_text(Model::fit(table_of({t, noise("y", 31, 1)}), quick())),
+              HasSubstr("1000000000 to 1000000000.3"));
 }
 
 TEST(Fit, GoesOnFromAModelWithItsScaling) {

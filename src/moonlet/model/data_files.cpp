@@ -116,8 +116,8 @@ LoadedExamples read_examples(const DataFiles& files, FitOptions& options) {
   std::erase_if(options.ignore, [&](const std::string& name) {
     if (is_pattern(name) || name == options.weight) return false;
     if (options.split && name == options.split->column) return false;
-    // An id is no input, but it may still say which rows must be held out together.
-    if (!options.split && names_an_individual(name)) {
+    // An id or a time is no input, but it may still say which rows must be held out.
+    if (!options.split && (names_an_individual(name) || names_a_time(name))) {
       read_as_names(name);
       return false;
     }

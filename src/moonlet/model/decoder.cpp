@@ -101,7 +101,7 @@ void Decoder::decode(const Matrix& outputs, double* predictions) const {
       double value = outputs.at(row, j) * scales[j] + offsets[j];
       if (link == Link::SIGMOID) value = 1 / (1 + std::exp(-value));
       if (link == Link::EXP) value = std::exp(std::min(value, kLargestExponent));
-      *predictions++ = value - shift;
+      *predictions++ = shift == 0 ? value : std::max(value - shift, 0.0);
     }
   }
 }

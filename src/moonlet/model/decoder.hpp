@@ -18,7 +18,8 @@ enum class Link : std::uint8_t { IDENTITY, SOFTMAX, SIGMOID, EXP };
 inline constexpr const char* kLinkNames[] = {"identity", "softmax", "sigmoid", "exp"};
 
 /// A network's outputs to probabilities, or to values in the targets' units:
-/// prediction[j] = link(output[j] × scales[j] + offsets[j]) − shift. Exporters follow this.
+/// prediction[j] = link(output[j] × scales[j] + offsets[j]) − shift, and not below 0 if there is a
+/// shift. Exporters follow this.
 struct Decoder {
   Task task = Task::REGRESS;
   std::vector<ColumnSchema> targets = {};  ///< One for CLASSIFY; otherwise one for each output.
@@ -27,7 +28,7 @@ struct Decoder {
   Link link = Link::IDENTITY;
   std::vector<double> scales = {};
   std::vector<double> offsets = {};
-  double shift = 0;  ///< 1 for the logarithm of a target that has zeros; otherwise 0.
+  double shift = 0;  ///< Above 0 only for the logarithm of a target that has zeros.
 
   // The label is `positive` if there is a `threshold` and its probability reaches it. Otherwise it
   // is the first class with the most probability × weight, leaving out `positive` if there is a

@@ -122,6 +122,10 @@ void EncoderLearner::Tally::choose_scaling(const EncodingRules& rules) {
     column.clips = rules.clips;
   }
   column.scale = std::isfinite(1 / spread) ? 1 / spread : 0;
+  if (!rules.limits || column.clips || column.scale == 0) return;
+  const double reach = std::max(column.highest - column.center, column.center - column.lowest);
+  column.limit =
+      std::min(column.limit, std::ceil((reach + (column.highest - column.lowest)) * column.scale));
 }
 
 void EncoderLearner::Tally::choose_periods() {

@@ -18,6 +18,7 @@ struct EncodingRules {
   };
   Scaling scaling = STANDARD;
   bool clips = true;          ///< Whether values that are scaled by quartiles get the smooth clip.
+  bool limits = false;        ///< Whether a value is held within a range's width of the range.
   bool marks_gaps = true;     ///< An indicator for each number column that has gaps.
   int most_categories = 256;  ///< In a column. Rarer ones share a slot.
   int index_above = 0;        ///< If above 0, a column with more categories becomes an index.

@@ -6,12 +6,14 @@
 #include "moonlet/model/copied_rows.hpp"
 #include "moonlet/model/give_away.hpp"
 #include "moonlet/model/held_out.hpp"
+#include "moonlet/model/hidden_groups.hpp"
 #include "moonlet/model/memory_limit.hpp"
 #include "moonlet/model/model.hpp"
 #include "moonlet/model/number_text.hpp"
 #include "moonlet/model/problem_state.hpp"
 #include "moonlet/model/roles.hpp"
 #include "moonlet/model/splits.hpp"
+#include "moonlet/model/wild_targets.hpp"
 #include "moonlet/table/lookalikes.hpp"
 #include "moonlet/table/screening.hpp"
 
@@ -93,11 +95,30 @@ class Fitting {
     record_.rows = table_.rows();
   }
 
+  void look_for_groups() {
+    const auto found = find_hidden_groups(table_, roles_.inputs(), roles_.targets.front());
+    if (!found) return;
+    const std::string& name = table_.columns[found->column].name;
+    if (found->is_certain) {
+      split_ = {SplitRule::GROUP, name};
+      return;
+    }
+    note("Rows that share a value of " + in_quotes(name) +
+         " have like targets. If new rows will have new values there, as with an id, the score "
+         "flatters: name the column in --split group:COL.");
+  }
+
   void choose_split() {
     if (has_validation()) return;
     split_ =
         options_.split ? *options_.split : detect_split(table_, roles_.inputs(), roles_.ignored);
-    if (options_.split || split_.kind == SplitRule::RANDOM) return;
+    if (options_.split) {
+      const bool has_groups = split_.kind == SplitRule::GROUP;
+      if (has_groups && !from_) leave_out(table_.index_of(split_.column), kNamesTheGroups);
+      return;
+    }
+    if (split_.kind == SplitRule::RANDOM && !from_) look_for_groups();
+    if (split_.kind == SplitRule::RANDOM) return;
     if (split_.kind == SplitRule::TIME) {
       note("The rows run in the order of " + in_quotes(split_.column) +
            ", so the latest are held out. --split random overrides that.");
@@ -109,10 +130,16 @@ class Fitting {
     if (!from_) leave_out(table_.index_of(split_.column), kNamesTheGroups);
   }
 
+  void check_targets(Truth& truth, const Table& table) {
+    check_learnable(decoder_, truth, table);
+    const std::vector<TargetBounds> bounds = find_target_bounds(decoder_, truth, options_);
+    for (std::string& line : hold_wild_targets(bounds, decoder_, table, truth)) note(line);
+  }
+
   void read_targets() {
     decoder_ = from_ ? from_->decoder() : choose_decoder(table_, roles_.targets, options_);
     truth_ = read_truth(decoder_, table_, options_.weight);
-    check_learnable(decoder_, truth_, table_);
+    check_targets(truth_, table_);
     for (std::size_t row = 0; row < truth_.labels.size(); ++row) {
       if (truth_.labels[row] >= 0) continue;
       throw Error(table_.where(row) +
@@ -164,7 +191,8 @@ class Fitting {
 
   void keep_copies_together() {
     if (options_.split || split_.kind != SplitRule::RANDOM) return;
-    Rows groups = find_copied_rows(table_, roles_.inputs(), roles_.targets);
+    Rows groups = examples_.array ? find_copied_rows(*examples_.array, table_, roles_.targets)
+                                  : find_copied_rows(table_, roles_.inputs(), roles_.targets);
     if (groups.empty()) return;
     note(
         "Many rows are copies of others, so a row is held out together with its copies. --split "
@@ -175,7 +203,7 @@ class Fitting {
   void plan_folds() {
     const Recipe& recipe = find_recipe(options_.preset);
     record_.preset = from_ ? from_->record().preset : recipe.name;
-    record_.options = given_options(options_);
+    record_.options = recorded_options(options_, from_);
     plan_ = (from_ ? plan_continuation : recipe.plan)(facts(), options_);
     if (!has_validation()) {
       splitter_.emplace(split_, table_, truth_, decoder_.task);
@@ -186,8 +214,8 @@ class Fitting {
     if (!context_.validation) read_validation_ = context_.read_validation(input_schema(), decoder_);
     const Examples& validation = validation_rows();
     check_examples(validation);
-    const Truth more = read_truth(decoder_, validation.table, options_.weight);
-    check_learnable(decoder_, more, validation.table);
+    Truth more = read_truth(decoder_, validation.table, options_.weight);
+    check_targets(more, validation.table);
     folds_ = {{learnable_, {}}};
     for (std::size_t row = 0; row < more.rows; ++row) {
       if (more.has_gap(row) || (!more.labels.empty() && more.labels[row] < 0)) continue;

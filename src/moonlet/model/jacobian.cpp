@@ -24,6 +24,7 @@ void decoder_slopes(const Decoder& decoder, const double* predictions, int j, fl
   factor = decoder.link == Link::IDENTITY  ? 1
            : decoder.link == Link::SIGMOID ? value * (1 - value)
                                            : value + decoder.shift;
+  if (decoder.shift != 0 && value == 0) factor = 0;
   std::fill_n(slopes, decoder.width(), 0.0f);
   if (decoder.link != Link::SOFTMAX) {
     factor *= decoder.scales[j];

@@ -5,6 +5,8 @@
 namespace moonlet {
 namespace {
 
+constexpr const char* kFixedOptions[] = {"preset", "hidden", "activation", "loss", "log-target"};
+
 [[noreturn]] void refuse_change(const std::string& option) {
   throw Error("--" + option + " cannot change a model that is given by --from");
 }
@@ -53,9 +55,9 @@ void check_options(const FitOptions& options, const FitContext& context) {
     if (name == "ignore") refuse_change(name);
     const auto& earlier = context.from->record().options;
     const bool is_new = std::ranges::count(earlier, std::pair(name, value)) == 0;
-    for (const char* fixed : {"preset", "hidden", "activation", "loss", "log-target"}) {
-      if (is_new && name == fixed) refuse_change(name);
-    }
+    const bool is_same_loss =
+        name == "loss" && value == "mse" && context.from->decoder().loss.type == LossType::MSE;
+    if (is_new && !is_same_loss && std::ranges::count(kFixedOptions, name) > 0) refuse_change(name);
   }
   if (context.from && options.task && *options.task != context.from->decoder().task)
     refuse_change("task");
@@ -64,8 +66,24 @@ void check_options(const FitOptions& options, const FitContext& context) {
   }
 }
 
+OptionValues recorded_options(const FitOptions& options, const Model* from) {
+  OptionValues values = given_options(options);
+  if (!from) return values;
+  for (const auto& earlier : from->record().options) {
+    const bool is_fixed = std::ranges::count(kFixedOptions, earlier.first) > 0;
+    if (is_fixed && std::ranges::count(values, earlier) == 0) values.push_back(earlier);
+  }
+  return values;
+}
+
 Roles assign_roles(const Examples& examples, const FitOptions& options, const Model* from) {
   const NameIndex names(examples.table.names());
+  for (const std::string& name : options.ignore) {
+    if (!examples.array || !name.starts_with("column") || names.find(name) >= 0) continue;
+    throw Error("--ignore " + printable(name) +
+                ": all of an array's columns are inputs. Save it "
+                "without that one, or as a CSV file.");
+  }
   Roles roles{.targets = named_targets(names, options, from),
               .ignored = pick_columns(names, options.ignore),
               .is_input = std::vector<bool>(names.names().size(), true)};

@@ -20,6 +20,9 @@ void check_examples(const Examples& examples);
 /// Throws if an option is out of range, or at odds with another or with the context.
 void check_options(const FitOptions& options, const FitContext& context);
 
+/// The given options, and those of the earlier model that still hold, if there is one.
+OptionValues recorded_options(const FitOptions& options, const Model* from);
+
 /// `from` is the model that training goes on from, or null.
 Roles assign_roles(const Examples& examples, const FitOptions& options, const Model* from);
 

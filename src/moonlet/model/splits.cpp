@@ -4,6 +4,9 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "moonlet/model/number_text.hpp"
+#include "moonlet/table/dates.hpp"
+
 namespace moonlet {
 namespace {
 
@@ -32,13 +35,6 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
   return std::ranges::find(words, word) != words.end();
 }
 
-bool names_a_time(std::string_view name) {
-  const std::vector<std::string> words = words_of(name);
-  return !words.empty() && words.size() <= 2 && std::ranges::any_of(words, [](const auto& word) {
-    return is_one_of(word, {"time", "timestamp", "date", "datetime"});
-  });
-}
-
 /// Numbers the groups from 0, in order of appearance. Each gap is a group of its own.
 std::vector<std::uint32_t> number_groups(const Column& column) {
   std::vector<std::uint32_t> groups(column.size());
@@ -59,9 +55,29 @@ bool is_repeating_id(const Column& column) {
   return groups >= kFewestGroups && groups * 10 <= column.size() * 9;
 }
 
-bool runs_in_time_order(const Column& column) {
-  if (column.type == ColumnType::CATEGORY) return false;
-  if (column.type == ColumnType::NUMBER && !names_a_time(column.name)) return false;
+/// An ignored column is read as text, so that no cell of it can be an error.
+Column as_times(const Column& column) {
+  if (column.type != ColumnType::CATEGORY) return column;
+  const bool is_month_first = std::ranges::any_of(column.categories, [](const std::string& text) {
+    const DateReadings date = read_date(text);
+    return date.month_first && !date.day_first;
+  });
+  Column times = Column::of_dates(column.name, {});
+  std::vector<double> of_code{NAN};
+  for (const std::string& text : column.categories) {
+    const DateReadings date = read_date(text);
+    const std::optional<double> number = parse_plain_number(text);
+    if (number) times.type = ColumnType::NUMBER;
+    of_code.push_back(
+        (is_month_first ? date.month_first : date.day_first).value_or(number.value_or(NAN)));
+  }
+  for (const std::int32_t code : column.codes) times.values.push_back(of_code[code + 1]);
+  return times;
+}
+
+bool runs_in_time_order(const Column& given) {
+  if (given.type != ColumnType::DATE && !names_a_time(given.name)) return false;
+  const Column column = as_times(given);
   std::size_t rises = 0;
   std::size_t falls = 0;
   for (std::size_t row = 1; row < column.size(); ++row) {
@@ -111,6 +127,13 @@ std::vector<std::uint32_t> shuffled(std::size_t count, Random random) {
 
 }  // namespace
 
+bool names_a_time(std::string_view name) {
+  const std::vector<std::string> words = words_of(name);
+  return !words.empty() && words.size() <= 2 && std::ranges::any_of(words, [](const auto& word) {
+    return is_one_of(word, {"time", "timestamp", "date", "datetime"});
+  });
+}
+
 bool names_an_individual(std::string_view name) {
   const std::vector<std::string> words = words_of(name);
   if (words.empty()) return false;
@@ -132,8 +155,10 @@ SplitRule detect_split(const Table& table, std::span<const std::size_t> inputs,
       if (is_repeating_id(table.columns[i])) return {SplitRule::GROUP, table.columns[i].name};
     }
   }
-  for (const std::size_t i : inputs) {
-    if (runs_in_time_order(table.columns[i])) return {SplitRule::TIME, table.columns[i].name};
+  for (const auto& candidates : {inputs, ignored}) {
+    for (const std::size_t i : candidates) {
+      if (runs_in_time_order(table.columns[i])) return {SplitRule::TIME, table.columns[i].name};
+    }
   }
   return {};
 }
@@ -165,7 +190,7 @@ Splitter::Splitter(const SplitRule& rule, const Table& table, const Truth& truth
     }
     return;
   }
-  times_ = column.values;
+  times_ = as_times(column).values;
   const std::vector<int> latest = times_.empty() ? std::vector<int>() : mark_latest(0.2);
   if (std::ranges::count(latest, 0) == 0) {
     throw Error("--split: column " + in_quotes(column.name) +

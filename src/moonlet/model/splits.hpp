@@ -12,9 +12,10 @@ namespace moonlet {
 
 /// Whether a column of this name tells individuals apart, such as patients or machines.
 bool names_an_individual(std::string_view name);
+bool names_a_time(std::string_view name);
 
 /// The rule that keeps a score honest on this table: by group if an id-like column repeats, by time
-/// if the rows run in time order, and otherwise at random. An ignored id counts too.
+/// if the rows run in time order, and otherwise at random. Ignored columns count too.
 SplitRule detect_split(const Table& table, std::span<const std::size_t> inputs,
                        std::span<const std::size_t> ignored);
 

@@ -82,8 +82,8 @@ std::string importance_text(const Evaluation& evaluation) {
          " when a column is shuffled:\n" + table.text();
 }
 
-std::string bound_text(ColumnType type, double value) {
-  if (type != ColumnType::DATE) return rounded_text(value);
+std::string bound_text(ColumnType type, double value, int digits) {
+  if (type != ColumnType::DATE) return rounded_text(value, digits);
   CsvWriter writer;
   writer.date(value);
   return writer.take();
@@ -92,8 +92,12 @@ std::string bound_text(ColumnType type, double value) {
 std::string values_text(const ColumnEncoding& column) {
   if (!column.is_category()) {
     if (!std::isfinite(column.lowest) || !std::isfinite(column.highest)) return "";
-    return bound_text(column.type, column.lowest) + " to " +
-           bound_text(column.type, column.highest);
+    // Enough digits to show two of the range's own.
+    const double range = column.highest - column.lowest;
+    const double needed = range > 0 ? std::log10(std::abs(column.highest) / range) + 2 : 0;
+    const int digits = static_cast<int>(std::ceil(std::clamp(needed, 4.0, 17.0)));
+    return bound_text(column.type, column.lowest, digits) + " to " +
+           bound_text(column.type, column.highest, digits);
   }
   std::string text = std::to_string(column.categories.size());
   text += column.pools_rare ? " and rarer ones" : "";

@@ -102,6 +102,24 @@ Decoder classifier(const Column& column, const FitOptions& options) {
   return Decoder::of_classes(column.name, std::move(classes));
 }
 
+/// What to add before the logarithm, if a target has zeros: a small value on the targets' own
+/// scale. Many zeros take a larger one, or their distance would be all that the network learns.
+double shift_for_zeros(const Table& table, std::span<const std::size_t> targets) {
+  bool has_zeros = false;
+  double shift = HUGE_VAL;
+  for (const std::size_t index : targets) {
+    std::vector<double> positive = table.columns[index].values;
+    const std::ptrdiff_t zeros = std::ranges::count(positive, 0.0);
+    has_zeros |= zeros > 0;
+    std::erase_if(positive, [](double value) { return !(value > 0); });
+    if (positive.empty()) continue;
+    const auto low = positive.begin() + std::min(zeros, std::ssize(positive) / 10);
+    std::ranges::nth_element(positive, low);
+    shift = std::min(shift, *low);
+  }
+  return !has_zeros ? 0 : std::isinf(shift) ? 1 : shift;
+}
+
 Decoder regressor(const Table& table, std::span<const std::size_t> targets,
                   const std::vector<std::string>& names, const FitOptions& options) {
   Decoder decoder = Decoder::of_values(names);
@@ -118,8 +136,8 @@ Decoder regressor(const Table& table, std::span<const std::size_t> targets,
           the_target(column) + " holds text, but regression needs numbers. " +
           (targets.size() > 1 ? "Train a classifier on it alone." : "Classify it instead."));
     }
-    if (options.log_target && std::ranges::count(column.values, 0.0) > 0) decoder.shift = 1;
   }
+  if (options.log_target) decoder.shift = shift_for_zeros(table, targets);
   return decoder;
 }
 
@@ -296,9 +314,11 @@ void check_learnable(const Decoder& decoder, const Truth& truth, const Table& ta
     const double value = truth.values[i];
     if (!(value < 0 || (value == 0 && !allows_zero))) continue;
     throw Error(table.where(i / truth.width) + ": " + the_target(decoder.targets[i % truth.width]) +
-                " is " + number_text(value) + ", but " +
-                (counts ? "--loss poisson" : "--log-target") + " needs " +
-                (allows_zero ? "0 or more" : "more than 0"));
+                " is " + number_text(value) + ", but a model with " +
+                (counts ? "--loss poisson" : "--log-target") +
+                (value < 0 ? " needs 0 or more. Fix the row, or train afresh without that option."
+                           : " takes zeros only if its first training rows had some. Drop the row, "
+                             "or train afresh with it."));
   }
 }
 

@@ -23,17 +23,18 @@ constexpr const char* kLimited = R"(
 })";
 
 constexpr const char* kScale = R"(
-@_INLINE void $_scale(const float* x, const float* scaling, int count, float limit, float* z) {
+@_INLINE void $_scale(const float* x, const float* scaling, const float* limits, int count,
+                      float* z) {
   int i;
   @_UNROLL_INPUTS for (i = 0; i < count; ++i, scaling += 3) {
-    z[i] = $_limited((x[i] - scaling[0]) * scaling[1] + scaling[2], limit);
+    z[i] = $_limited((x[i] - scaling[0]) * scaling[1] + scaling[2], limits[i]);
   }
 })";
 
 constexpr const char* kPass = R"(
-@_INLINE void $_pass(const float* x, int count, float limit, float* z) {
+@_INLINE void $_pass(const float* x, const float* limits, int count, float* z) {
   int i;
-  @_UNROLL_INPUTS for (i = 0; i < count; ++i) z[i] = $_limited(x[i], limit);
+  @_UNROLL_INPUTS for (i = 0; i < count; ++i) z[i] = $_limited(x[i], limits[i]);
 })";
 
 constexpr const char* kClip = R"(
@@ -68,7 +69,7 @@ bool passes_unchanged(const ColumnEncoding& column) {
 
 /// Whether one loop can scale both.
 bool scale_alike(const ColumnEncoding& a, const ColumnEncoding& b) {
-  return !b.is_category() && a.clips == b.clips && a.limit == b.limit;
+  return !b.is_category() && a.clips == b.clips;
 }
 
 /// The centre, the scale, and what rounding the centre to a float took away.
@@ -95,6 +96,7 @@ class EncodeWriter {
     const bool scales = !std::ranges::all_of(
         columns, [](const auto& c) { return c.is_category() || passes_unchanged(c); });
     if (scales) write_scaling();
+    if (encoder_.layout().numbers > 0) write_limits();
     for (std::size_t first = 0, end = 1; first < columns.size(); first = end++) {
       if (columns[first].is_category()) continue;
       while (end < columns.size() && scale_alike(columns[first], columns[end])) ++end;
@@ -124,18 +126,28 @@ class EncodeWriter {
     source_.array("float $_scaling", scaling);
   }
 
+  void write_limits() {
+    source_.line("\n/* For each number: its feature is held within this distance of 0. */");
+    std::vector<float> limits;
+    for (const ColumnEncoding& column : encoder_.columns()) {
+      if (column.is_category()) continue;
+      limits.push_back(static_cast<float>(std::min<double>(column.limit, FLT_MAX)));
+    }
+    source_.array("float $_limits", limits);
+  }
+
   void add_numbers(std::size_t first, std::size_t count, bool scales) {
     const ColumnEncoding& column = encoder_.columns()[first];
     const std::size_t feature = encoder_.places()[first].value;
-    const auto limit = static_cast<float>(std::min<double>(column.limit, FLT_MAX));
+    const std::string limits = at("limits", feature);
     const std::string features = at("features", feature);
     source_.define(kLimited);
     source_.define(scales ? kScale : kPass);
     if (scales) {
-      add("$_scale(`, $_`, `, `, `);",
-          {at("in", first), at("scaling", 3 * feature), count, limit, features});
+      add("$_scale(`, $_`, $_`, `, `);",
+          {at("in", first), at("scaling", 3 * feature), limits, count, features});
     } else {
-      add("$_pass(`, `, `, `);", {at("in", first), count, limit, features});
+      add("$_pass(`, $_`, `, `);", {at("in", first), limits, count, features});
     }
     if (!column.clips) return;
     source_.define(kClip);

@@ -7,6 +7,9 @@
 namespace moonlet::c {
 namespace {
 
+constexpr const char* kAbove = R"(
+@_INLINE float $_above(float x, float base) { return x < base ? 0.0f : x - base; })";
+
 std::vector<float> narrowed(const std::vector<double>& values) {
   return {values.begin(), values.end()};
 }
@@ -43,7 +46,11 @@ void write_decode(Source& source, const Decoder& decoder) {
     value = source.fill(decoder.link == Link::EXP ? "$_power(`)" : "1.0f / (1.0f + $_power(-(`)))",
                         std::vector<Piece>{value});
   }
-  if (decoder.shift != 0) value += " - " + Piece(static_cast<float>(decoder.shift)).text;
+  if (decoder.shift != 0) {
+    source.define(kAbove);
+    value =
+        source.fill("$_above(`, `)", std::vector<Piece>{value, static_cast<float>(decoder.shift)});
+  }
   source.line(R"(
 @_FUNCTION void $_decode(const float raw[@_OUTPUTS], float out[@_OUTPUTS]) {
   int j;

@@ -47,6 +47,7 @@ std::string write_decoder(Builder& builder, const Decoder& decoder, const Name& 
   if (decoder.link == Link::EXP) value = write_finite_exp(builder, value);
   if (decoder.task == Task::REGRESS) {
     value = builder.affine(value, {}, {static_cast<float>(-decoder.shift)});
+    if (decoder.shift != 0) value = builder.node("Relu", {value});
     builder.output("value", value, Element::FLOAT, width);
     return "value: float" + shape;
   }

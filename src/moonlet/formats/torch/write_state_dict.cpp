@@ -107,7 +107,8 @@ std::string outputs_text(const Decoder& decoder) {
   if (decoder.link != Link::EXP) {
     return std::string("logits: apply the ") + kLinkNames[static_cast<int>(decoder.link)];
   }
-  return decoder.shift == 0 ? "logarithms: apply exp" : "logarithms: apply expm1";
+  if (decoder.shift == 0) return "logarithms: apply exp";
+  return "logarithms: apply relu(exp(x) - " + number_text(decoder.shift) + ")";
 }
 
 }  // namespace

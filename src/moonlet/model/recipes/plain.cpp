@@ -19,8 +19,11 @@ std::vector<int> default_hidden(const Problem& problem) {
   return {128, 64};
 }
 
-RecipePlan plan(const TableFacts& facts, const FitOptions& /*options*/) {
-  return plan_single_network(facts);
+RecipePlan plan(const TableFacts& facts, const FitOptions& options) {
+  RecipePlan plan = plan_single_network(facts);
+  // A linear model is asked for to extrapolate.
+  plan.encoding.limits = !options.hidden || !options.hidden->empty();
+  return plan;
 }
 
 Trained train(const Problem& problem, const FitOptions& options, Monitor& monitor) {

@@ -1,0 +1,28 @@
+#pragma once
+
+// One mistyped target, such as 1e9 among values near 100, would decide the whole squared error.
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "moonlet/model/targets.hpp"
+
+namespace moonlet {
+
+/// Where a target's values end, but for a few that lie far beyond a gap.
+struct TargetBounds {
+  double low = -HUGE_VAL;
+  double high = HUGE_VAL;
+};
+
+/// One for each target. There are none unless the task is REGRESS, nor with --loss mse.
+std::vector<TargetBounds> find_target_bounds(const Decoder& decoder, const Truth& truth,
+                                             const FitOptions& options);
+
+/// Moves the values beyond their bounds onto them, and returns a note that names the first.
+std::vector<std::string> hold_wild_targets(std::span<const TargetBounds> bounds,
+                                           const Decoder& decoder, const Table& table,
+                                           Truth& truth);
+
+}  // namespace moonlet
