@@ -36,12 +36,13 @@ def feed(session, frame):
         (["churn"], "--preset plain --positive leaves --threshold 0.3"),
         (["grade"], "--preset tuned --class-weight balanced"),
         (["spend"], "--preset best --log-target"),
-        (["visits"], "--preset plain --log-target"),
+        (["extra"], "--preset plain --log-target"),
         (["spend", "visits"], "--preset tuned"),
         (["likes_a", "likes_b"], "--preset plain --task multilabel"),
     ],
 )
 def test_raw_rows_of_any_table(command, agree, shop, targets, options):
+    shop = shop.assign(extra=(shop.visits - 50).clip(0))
     shop[INPUTS + targets].to_csv("shop.csv", index=False)
     named = [f"--target={target}" for target in targets]
     command("train", "shop.csv", "-o", "m.moonlet", "--epochs", 8, *named, *options.split())
