@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "moonlet/train/divided_rows.hpp"
 #include "tests/support/failure.hpp"
 #include "tests/train/problem.hpp"
 
@@ -97,6 +98,40 @@ void expect_as_one_process(Ranks& ranks, Trainer::Config config, Optimizer share
   EXPECT_NEAR(stats.validation_loss, expected.validation_loss, 1e-5);
   EXPECT_NEAR(stats.validation_accuracy, expected.validation_accuracy, 1e-6);
   expect_same_on_all(ranks, shared.parameters());
+}
+
+/// Rows that exist only as a count.
+struct CountedRows final : BatchSource {
+  size_t rows() const override { return count; }
+  int features() const override { return 1; }
+  int outputs() const override { return 1; }
+  bool has_labels() const override { return false; }
+  Batch batch(size_t first, int rows, const Shuffle* /*order*/,
+              uint32_t* /*picks*/) const override {
+    EXPECT_LE(first + rows, count);
+    return {{nullptr, rows, 1}, {}};
+  }
+  size_t count = 0;
+};
+
+TEST(Ranks, PartsFillEachBatchExactlyAndFitTheirWorkspace) {
+  on_ranks([](Ranks& ranks) {
+    for (uint32_t trial = 0; trial < 40; ++trial) {
+      const Random random(trial);
+      CountedRows own;
+      const float most = trial % 2 == 0 ? 20 : 4e9f;
+      own.count = static_cast<size_t>(most * random.uniform(ranks.rank())) + (ranks.rank() == 1);
+      const DividedRows all(ranks, &own);
+      const auto count = static_cast<int>(std::min<size_t>(1 + trial * trial / 4, all.rows()));
+      std::vector<double> taken;
+      for (size_t back = 0; back < 50 && back + count <= all.rows(); ++back) {
+        taken.push_back(all.batch(all.rows() - count - back, count, nullptr, nullptr).rows());
+        EXPECT_LE(taken.back(), all.most_own_rows(count));
+      }
+      ranks.sum(taken);
+      EXPECT_THAT(taken, testing::Each(count));
+    }
+  });
 }
 
 TEST(Ranks, OneStepHasTheGradientOfOneProcess) {

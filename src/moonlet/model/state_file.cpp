@@ -10,22 +10,10 @@
 #include "moonlet/model/atomic_file.hpp"
 #include "moonlet/model/mapped_file.hpp"
 #include "moonlet/table/text.hpp"
+#include "moonlet/train/state_bytes.hpp"
 
 namespace moonlet {
 namespace {
-
-using Visit = std::function<void(std::span<char>)>;
-
-void for_each_piece(const ListState& list, const Visit& visit) {
-  struct Archive final : StateArchive {
-    explicit Archive(const Visit& to) : take(to) {}
-    void bytes(std::span<std::byte> piece) override {
-      if (!piece.empty()) take({reinterpret_cast<char*>(piece.data()), piece.size()});
-    }
-    const Visit& take;
-  } archive(visit);
-  list(archive);
-}
 
 std::uint32_t extend_crc(std::uint32_t crc, std::string_view bytes) {
   return crc32_z(crc, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
@@ -54,15 +42,8 @@ bool read_state(const std::filesystem::path& file, const ListState& list) {
   rest.remove_suffix(sizeof crc);
   if (extend_crc(0, rest) != crc) return false;
 
-  const auto refuse = [&] {
-    throw Error(printable(file.string()) +
-                ": another build of moonlet wrote this. Pass --restart.");
-  };
-  for_each_piece(list, [&](std::span<char> piece) {
-    if (piece.size() > rest.size()) refuse();
-    rest.remove_prefix(rest.copy(piece.data(), piece.size()));
-  });
-  if (!rest.empty()) refuse();
+  unpack_state(rest, list,
+               printable(file.string()) + ": another build of moonlet wrote this. Pass --restart.");
   return true;
 }
 

@@ -15,33 +15,7 @@ namespace {
 constexpr const char* kOutOfStep =
     "the ranks fell out of step. Run the same release, with the same settings, on every rank.";
 
-template <class Visit>
-void for_each_piece(const ListState& list, const Visit& visit) {
-  struct Archive final : StateArchive {
-    explicit Archive(const Visit& to) : take(to) {}
-    void bytes(std::span<std::byte> piece) override {
-      if (!piece.empty()) take(reinterpret_cast<char*>(piece.data()), piece.size());
-    }
-    const Visit& take;
-  } archive(visit);
-  list(archive);
-}
-
 }  // namespace
-
-std::string pack_state(const ListState& list) {
-  std::string bytes;
-  for_each_piece(list, [&](const char* piece, std::size_t size) { bytes.append(piece, size); });
-  return bytes;
-}
-
-void unpack_state(std::string_view bytes, const ListState& list) {
-  for_each_piece(list, [&](char* piece, std::size_t size) {
-    if (size > bytes.size()) throw Error(kOutOfStep);
-    bytes.remove_prefix(bytes.copy(piece, size));
-  });
-  if (!bytes.empty()) throw Error(kOutOfStep);
-}
 
 Ranks::Ranks(int rank, int size) : rank_(rank), size_(size), answers_(size), starts_(size + 1) {}
 
@@ -112,7 +86,7 @@ std::vector<std::string> Ranks::all_gather(std::string_view own) {
 
 void Ranks::broadcast(const ListState& list, int from) {
   const std::vector<std::string> parts = all_gather(rank_ == from ? pack_state(list) : "");
-  if (rank_ != from) unpack_state(parts[from], list);
+  if (rank_ != from) unpack_state(parts[from], list, kOutOfStep);
 }
 
 void Ranks::sum(std::span<double> values) {

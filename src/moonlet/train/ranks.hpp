@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-#include "moonlet/train/run_state.hpp"
+#include "moonlet/train/state_bytes.hpp"
 
 namespace moonlet {
 
@@ -85,10 +85,6 @@ class Ranks {
   std::vector<Answer> answers_;
   std::vector<std::size_t> starts_;
 };
-
-/// The bytes of what `list` shows, as for `Ranks::all_gather`.
-std::string pack_state(const ListState& list);
-void unpack_state(std::string_view bytes, const ListState& list);
 
 }  // namespace moonlet
 #endif
