@@ -9,3 +9,8 @@ if(TARGET moonlet_table)
   add_executable(reading_driver EXCLUDE_FROM_ALL reading/driver.cpp)
   target_link_libraries(reading_driver PRIVATE moonlet_table)
 endif()
+
+if(MPI_FOUND)
+  add_executable(cluster_driver EXCLUDE_FROM_ALL cluster/driver.cpp)
+  target_link_libraries(cluster_driver PRIVATE moonlet_train MPI::MPI_CXX)
+endif()

@@ -60,12 +60,3 @@ test_folder() {
 run_tests() {
   ctest --test-dir "$root/build/$1" --output-on-failure --no-tests=error --parallel 2 "${@:2}"
 }
-
-# build_with_mpi PRESET [TARGET...]: the command with its twin for MPI, and those targets.
-build_with_mpi() {
-  need openmpi-bin libopenmpi-dev
-  [[ -x $root/build/$1/moonlet-mpi ]] || rm -f "$root/build/$1/configured-with"
-  build "$1" moonlet_cli
-  [[ -x $root/build/$1/moonlet-mpi ]] || die "CMake found no MPI. Put its mpicxx on the PATH."
-  (($# == 1)) || build "$@"
-}

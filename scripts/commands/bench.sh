@@ -17,6 +17,10 @@ if [[ -f $folder/requirements.txt ]]; then use_python "$folder/requirements.txt"
 
 # The speed benchmark builds only what the chosen workloads need.
 if [[ $benchmark == speed ]]; then configure "$product"; else build "$product" moonlet_cli; fi
+if [[ $benchmark == cluster ]]; then
+  build_with_mpi "$product" cluster_driver
+  keep_mpi_local
+fi
 if [[ $benchmark == python ]]; then build_python "$product"; fi
 
 export MOONLET_BUILD=$root/build/$product

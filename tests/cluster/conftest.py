@@ -6,14 +6,8 @@ from pathlib import Path
 import pytest
 
 COMMAND = Path(os.environ["MOONLET_COMMAND"])
-MPIRUN = [
-    *("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"),
-    *("--mca", "oob_tcp_if_include", "lo", "--mca", "pml", "ob1", "--mca", "osc", "sm"),
-    *("--mca", "mpi_yield_when_idle", "1", "--mca", "odls_base_sigkill_timeout", "0"),
-]
-MEMORY = ["--mca", "btl", "self,vader"]
-TCP = ["--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"]
-TCP += ["-x", "MOONLET_SHARED_WINDOW=0"]
+MPIRUN = "mpirun --bind-to none --mca mpi_yield_when_idle 1 --mca odls_base_sigkill_timeout 0"
+TCP = "--mca btl self,tcp -x MOONLET_SHARED_WINDOW=0"
 
 
 class Shell:
@@ -25,7 +19,7 @@ class Shell:
         self.folder = folder
 
     def line(self, words, ranks=1, tcp=False, program=COMMAND):
-        launcher = [*MPIRUN, *(TCP if tcp else MEMORY), "-n", str(ranks)] if ranks > 1 else []
+        launcher = f"{MPIRUN} {TCP * tcp} -n {ranks}".split() if ranks > 1 else []
         return [*launcher, program, *(words.split() if isinstance(words, str) else words)]
 
     def run(self, words, status=0, variables=None, **launch):

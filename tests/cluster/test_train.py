@@ -73,6 +73,28 @@ def children_of(process):
     return [int(pid) for task in tasks for pid in (task / "children").read_text().split()]
 
 
+def wait_for(pattern, job, folder):
+    while not any(folder.glob(pattern)):
+        assert job.poll() is None
+        time.sleep(0.001)
+
+
+def test_ranks_on_one_machine_divide_its_cores(shell):
+    cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))
+    train = f"train {shell.write_parts([3000])} --epochs 9999 --checkpoint-every 0 -o"
+
+    def threads_of_a_rank(name, *setting):
+        start = ["env", "-u", "OMP_NUM_THREADS", "-u", "MOONLET_THREADS", *setting]
+        line = [*start, "taskset", "-c", cores, *shell.line(f"{train} {name}", ranks=2)]
+        with subprocess.Popen(line, cwd=shell.folder) as job:
+            wait_for(f"{name}.checkpoint/rank-1/[0-9]*", job, shell.folder)
+            count = len(list(Path(f"/proc/{children_of(job)[-1]}/task").iterdir()))
+            job.terminate()
+        return count
+
+    assert threads_of_a_rank("default") == threads_of_a_rank("two", "MOONLET_THREADS=2") - 1
+
+
 @pytest.mark.parametrize(
     ("options", "saved"),
     [
@@ -85,9 +107,7 @@ def test_a_killed_rank_ends_the_job_and_it_resumes_to_the_same_model(shell, opti
     shell.run(f"{train} -o whole", ranks=2)
     train += " -o m --checkpoint-every 0"
     with subprocess.Popen(shell.line(train, ranks=2), cwd=shell.folder) as job:
-        while not any(shell.folder.glob(saved)):
-            assert job.poll() is None
-            time.sleep(0.001)
+        wait_for(saved, job, shell.folder)
         os.kill(children_of(job)[-1], signal.SIGKILL)
         assert job.wait(timeout=100) != 0
     assert not (shell.folder / "m").exists()
