@@ -8,12 +8,13 @@ namespace {
 TEST(MpiRanks, SumsArraysOnEachSideOfTheWindowsLimits) {
   on_ranks([](Ranks& ranks) {
     const int size = ranks.size();
+    const int sum_of_ranks = size * (size - 1) / 2;
     for (const std::size_t count : {1, 17, 1023, 1024, 82'001, 262'144, 262'145}) {
       std::vector<float> values(count);
       std::vector<float> sums(count);
       for (std::size_t i = 0; i < count; ++i) {
         values[i] = static_cast<float>(i + ranks.rank());
-        sums[i] = static_cast<float>(i * size + size * (size - 1) / 2);
+        sums[i] = static_cast<float>(i * size + sum_of_ranks);
       }
       EXPECT_EQ(ranks.sum_own_part(values, 0.5), 0.5 * size);
       ranks.share_parts(values, 0, count);
