@@ -14,6 +14,7 @@
 #include "moonlet/model/number_text.hpp"
 #include "moonlet/model/splits.hpp"
 #include "moonlet/model/summary.hpp"
+#include "moonlet/model/training_files.hpp"
 
 namespace moonlet::cli {
 namespace {
@@ -55,6 +56,7 @@ class Train final : public Command {
     const auto start = std::chrono::steady_clock::now();
     check_usage();
     std::signal(SIGPIPE, SIG_IGN);  // A log that closes must not cost the model.
+    std::signal(SIGXFSZ, SIG_IGN);  // On any rank, a temporary file may meet `ulimit -f`.
     data_.options.threads = options_.threads;
     if (output_.empty()) output_ = default_output();
     std::vector<std::string> inputs = data_.paths;
@@ -63,11 +65,10 @@ class Train final : public Command {
     open_checkpoint();
 
     if (!from_path_.empty()) load_earlier_model();
-    LoadedExamples loaded = read_training_rows();
     const auto elapsed = [&] {
       return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     };
-    const Model model = fit(std::move(loaded), elapsed());
+    const Model model = fit(elapsed);
     together([&] {
       file.write(model.to_bytes());
       file.commit();
@@ -146,24 +147,21 @@ class Train final : public Command {
     return command;
   }
 
-  LoadedExamples read_as(const DataFiles& files, const std::vector<ColumnSchema>& inputs,
-                         const Decoder& decoder) const {
-    std::vector<ColumnSchema> others = decoder.targets;
-    for (ColumnSchema& column : role_columns(options_, inputs)) others.push_back(std::move(column));
-    return read_examples_as(files, inputs, others);
+  TrainingRows read_training_rows(const FitContext& context) {
+    if (!data_.paths.empty()) return read_training_files(data_, options_, context);
+    return {.examples = iris_table(),
+            .notes = {"This is the built-in Iris table (E. Anderson; R. A. Fisher, 1936)."}};
   }
 
-  LoadedExamples read_training_rows() {
-    if (data_.paths.empty()) {
-      return {iris_table(), {"This is the built-in Iris table (E. Anderson; R. A. Fisher, 1936)."}};
-    }
-    return from_ ? read_as(data_, from_->encoder().schema(), from_->decoder())
-                 : read_examples(data_, options_);
-  }
-
-  Model fit(LoadedExamples loaded, double seconds_spent) {
-    FitContext context{
-        .from = from_ ? &*from_ : nullptr, .seconds_spent = seconds_spent, .ranks = ranks()};
+  Model fit(const std::function<double()>& elapsed) {
+    FitContext context{.from = from_ ? &*from_ : nullptr, .ranks = ranks()};
+    std::string last_note;  // Files may be read twice.
+    context.on_note = [&](const std::string& line) {
+      if (std::exchange(last_note, line) != line) print_note(line);
+    };
+    TrainingRows loaded = read_training_rows(context);
+    std::vector<std::string> notes = std::move(loaded.notes);
+    context.seconds_spent = elapsed();
     for (const TypeOverride& type : data_.options.types)
       context.typed_columns.push_back(type.column);
     if (!valid_.empty()) {
@@ -171,8 +169,8 @@ class Train final : public Command {
                                     const Decoder& decoder) {
         DataFiles files{{valid_}, valid_labels_, data_.options};
         files.options.types.clear();
-        LoadedExamples rows = read_as(files, inputs, decoder);
-        for (const std::string& note : rows.notes) loaded.notes.push_back(note);
+        LoadedExamples rows = read_validation_files(files, inputs, decoder, options_, context);
+        notes.insert(notes.end(), rows.notes.begin(), rows.notes.end());
         return std::move(rows.examples);
       };
     }
@@ -180,7 +178,7 @@ class Train final : public Command {
                            const TrainingRecord& record) {
       print_progress(task_text(encoder, decoder, record) +
                      columns_text(encoder, record, kMostColumnLines));
-      print_notes(std::exchange(loaded.notes, {}));
+      print_notes(notes);
       print_notes(record.notes);
     };
     ProgressBar bar;
@@ -190,7 +188,7 @@ class Train final : public Command {
     };
     context.checkpoint = checkpoint_ ? &*checkpoint_ : nullptr;
     try {
-      return Model::fit(std::move(loaded.examples), options_, context);
+      return fit_rows(std::move(loaded), options_, context);
     } catch (const Diverged&) {
       if (checkpoint_) checkpoint_->remove();  // It could only diverge again.
       throw;

@@ -29,8 +29,8 @@ class Option(NamedTuple):
         return self.flag.replace("-", "_")
 
 
-# The class and `y` settle the first two. A frame has no lines or bytes for the others.
-_NOT_OFFERED = {"target", "task", "header", "encoding", "skip-bad-rows"}
+# The class and `y` settle the first two. A frame is in memory, and has no lines or bytes.
+_NOT_OFFERED = {"target", "task", "memory", "header", "encoding", "skip-bad-rows"}
 _FIT = [Option(*row) for row in _native.FIT_OPTIONS if row[0] not in _NOT_OFFERED]
 _READ = [Option(*row) for row in _native.READ_OPTIONS if row[0] not in _NOT_OFFERED]
 _OUR_OWN = {

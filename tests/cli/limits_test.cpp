@@ -51,7 +51,8 @@ TEST_F(Limits, WhatDoesNotFitIsRefusedBeforeItIsTaken) {
   write("x.idx", std::string("\0\0\x08\x02\0\x10\0\0\0\0\x04\0", 12));
   expect_refusal("train x.idx --labels x.idx", "shorter than its header says");
   fs::resize_file(folder() / "x.idx", kSparseSize);
-  expect_refusal("train x.idx --labels x.idx", "larger than this machine's memory");
+  expect_refusal("moonlet export kind.moonlet -o k.h --int8 --calibrate x.idx",
+                 "larger than this machine's memory");
   write("m", std::string("\0\0\0\x10\0\0\0\0{", 9));
   fs::resize_file(folder() / "m", kSparseSize);
   expect_refusal("moonlet predict m rows.csv", "more than 100 MB");

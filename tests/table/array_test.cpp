@@ -36,6 +36,17 @@ TEST(Arrays, NpyInAnyTypeAndOrder) {
               ElementsAre(1, 2, 3, 4, 5, 6, 7, 8));
 }
 
+TEST(Arrays, ComeSomeRowsAtATimeInEitherOrder) {
+  for (const std::string& bytes : {npy("'>i2'", "(3, 2)", "\0\1\0\2\0\3\0\4\0\5\0\6"s),
+                                   gzipped(npy("'|u1'", "(3, 2)", "\1\3\5\2\4\6", "True"))}) {
+    const ScratchFile file(bytes, "a.npy");
+    ArrayFile array(file.path());
+    EXPECT_EQ(show(array.next(2).to_table(0, 2)), "nn:column1,column2\n1,2\n3,4\n");
+    EXPECT_EQ(show(array.next(2).to_table(0, 1)), "nn:column1,column2\n5,6\n");
+    EXPECT_EQ(array.next(2).rows(), 0);
+  }
+}
+
 TEST(Arrays, IdxPixelsStayBytes) {
   const ScratchFile file(gzipped("\0\0\x08\3\0\0\0\2\0\0\0\1\0\0\0\2\1\2\3\xFF"s));
   const DenseArray array = read_array(file.path());

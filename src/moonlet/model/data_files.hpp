@@ -22,8 +22,18 @@ struct LoadedExamples {
   std::vector<std::string> notes = {};
 };
 
-/// Reads what `Model::fit` needs. It takes out of `options.ignore` the columns that it skipped.
-LoadedExamples read_examples(const DataFiles& files, FitOptions& options);
+/// Throws on files that cannot go together.
+bool holds_an_array(const DataFiles& files);
+
+/// What a model expects of an array and of its labels. Both are null if there is no model yet.
+struct ArrayRequest {
+  const std::vector<ColumnSchema>* inputs = nullptr;
+  const std::vector<ColumnSchema>* others = nullptr;  ///< If empty, no labels are read.
+};
+
+/// An array with its labels, some rows at a time.
+void for_each_array_chunk(const DataFiles& files, const ArrayRequest& request,
+                          const std::function<void(const Examples&)>& take);
 
 /// The columns of weights, groups or times that `options` names, and that are not among `inputs`.
 std::vector<ColumnSchema> role_columns(const FitOptions& options,
@@ -34,7 +44,7 @@ std::vector<ColumnSchema> role_columns(const FitOptions& options,
 LoadedExamples read_examples_as(const DataFiles& files, const std::vector<ColumnSchema>& inputs,
                                 const std::vector<ColumnSchema>& others);
 
-/// The same a chunk at a time, in constant memory for a table. Chunks hold `inputs`, `others`, and
+/// The same a chunk at a time, in constant memory. Chunks hold `inputs`, `others`, and
 /// then `keep` as text. Returns the reader's notes.
 std::vector<std::string> for_each_chunk(const DataFiles& files,
                                         const std::vector<ColumnSchema>& inputs,

@@ -10,6 +10,9 @@
 
 namespace moonlet {
 
+class Ranks;
+class StateArchive;
+
 /// How a recipe wants its columns encoded.
 struct EncodingRules {
   enum Scaling : std::uint8_t {
@@ -27,12 +30,19 @@ struct EncodingRules {
 /// Learns an encoder from training rows, which may come a chunk at a time.
 class EncoderLearner {
  public:
-  /// `columns` are the inputs' positions in every chunk.
+  /// `columns` are the inputs' positions in every chunk. To stay within `most_bytes`, it takes
+  /// quartiles from fewer rows, and forgets the categories that are too rare to be among the most
+  /// frequent.
   EncoderLearner(const EncodingRules& rules, std::vector<std::size_t> columns,
-                 std::size_t expected_rows, int threads);
+                 std::size_t expected_rows, int threads, std::size_t most_bytes = SIZE_MAX);
+
+  /// About the most features that a column like this one could become.
+  static std::size_t most_features(const EncodingRules& rules, const Column& column);
 
   /// Learns from the given rows of `chunk`.
   void add(const Table& chunk, std::span<const std::uint32_t> rows);
+  /// Leaves every rank with what all have learnt.
+  void merge(Ranks& ranks);
   Encoder finish();
 
  private:
@@ -44,14 +54,22 @@ class EncoderLearner {
     double sum_of_squares = 0;
     std::vector<double> sample;  ///< For quartiles.
     std::unordered_map<std::string, std::size_t> category_counts;
+    std::size_t category_bytes = 0;
+    bool has_forgotten = false;
 
     void add_numbers(const Column& source, std::span<const std::uint32_t> rows,
                      std::span<const std::uint32_t> sampled);
     void add_categories(const Column& source, std::span<const std::uint32_t> rows);
+    void count_category(const std::string& text, std::size_t rows);
+    void forget_rare_categories(std::size_t most_bytes);
+    void list(StateArchive& archive);
+    void merge(const Tally& other);
     void choose_scaling(const EncodingRules& rules);
     void choose_periods();
     void choose_categories(const EncodingRules& rules);
   };
+
+  std::size_t bytes_per_category_column() const;
 
   EncodingRules rules_;
   std::vector<std::size_t> columns_;
@@ -59,6 +77,7 @@ class EncoderLearner {
   std::uint32_t sample_every_;
   std::uint32_t rows_seen_ = 0;
   int threads_;
+  std::size_t most_bytes_;
 };
 
 }  // namespace moonlet

@@ -1,5 +1,6 @@
 #include "moonlet/kernels/parallel.hpp"
 #include "moonlet/model/held_out.hpp"
+#include "moonlet/model/stored/memory_shares.hpp"
 #include "moonlet/nn/mlp.hpp"
 #include "moonlet/train/trainer.hpp"
 
@@ -35,8 +36,14 @@ FoldOutputs linear_outputs(const Problem& problem, const FitOptions& options) {
   int width = problem.layout.numbers + problem.layout.extras;
   for (const int levels : problem.layout.index_levels) width += levels;
   const double cells = static_cast<double>(problem.inputs.rows()) * width;
-  if (!problem.can_hold_out() || cells > kMostCells || cells * problem.outputs > kMostProducts ||
-      1.0 * width * problem.outputs > kMostWeights) {
+  const auto room = static_cast<double>(problem.memory.share(shares::kNetworks));
+  // A sample of rows on disk may have missed all those that have any weight.
+  const bool has_weight = std::ranges::any_of(problem.folds.front().train, [&](std::uint32_t row) {
+    return problem.weights.empty() || problem.weights[row] > 0;
+  });
+  if (!problem.can_hold_out() || !has_weight ||
+      cells > std::min(kMostCells, room / sizeof(float)) ||
+      cells * problem.outputs > kMostProducts || 1.0 * width * problem.outputs > kMostWeights) {
     return {};
   }
   const std::vector<float> inputs = spread_out(problem, width);

@@ -52,6 +52,8 @@ struct FitContext {
   std::function<void(const Encoder&, const Decoder&, const TrainingRecord&)> on_start = {};
   /// The processes that fit this model together. Each calls `fit`, and gets the same model.
   Ranks* ranks = nullptr;
+  /// Gets lines for the user that say nothing of the model, such as where a temporary file is.
+  std::function<void(const std::string&)> on_note = {};
 };
 
 /// Probabilities, or values in the targets' units.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <limits>
 
 #include "moonlet/base/error.hpp"
@@ -40,6 +41,24 @@ double share(Text text) {
   const double value = parse_plain_number(text).value_or(0);
   if (value <= 0 || value >= 1) refuse(text, "a number between 0 and 1");
   return value;
+}
+
+/// "500M", "1.5 GB" and "2Gi". Only the last kind counts in powers of 1024.
+std::size_t byte_count(Text text) {
+  const std::string folded = fold_text(text);
+  Text number = folded;
+  const auto take = [&](char letter) {
+    const bool is_there = number.ends_with(letter);
+    number.remove_suffix(is_there ? 1 : 0);
+    return is_there;
+  };
+  take('b');
+  const double step = take('i') ? 1024 : 1000;
+  const int power = take('k') ? 1 : take('m') ? 2 : take('g') ? 3 : take('t') ? 4 : 0;
+  take(' ');
+  const double bytes = parse_plain_number(number).value_or(0) * std::pow(step, power);
+  if (bytes < 1 || bytes > 1e18) refuse(text, "a size such as 500M or 2G");
+  return static_cast<std::size_t>(std::llround(bytes));
 }
 
 template <class Enum>
@@ -179,6 +198,9 @@ constexpr OptionSpec<Fit> kFitOptions[] = {
      [](const Fit& o) { return value_if(o.log_target, "true"); }},
     {"time-limit", "SECONDS", false, "Fit the training into this time",
      [](Fit& o, Text v) { o.time_limit = above_zero(v); }, get<&Fit::time_limit>},
+    {"memory", "SIZE", false,
+     "Stay within this much memory, such as 500M or 2G (default: three quarters of what there is)",
+     [](Fit& o, Text v) { o.memory = byte_count(v); }, nullptr},
     {"seed", "N", false, "The same seed gives the same model (default: 0)",
      [](Fit& o, Text v) { o.seed = whole_number<std::uint64_t>(v, 0); },
      [](const Fit& o) { return value_if(o.seed != 0, std::to_string(o.seed)); }},

@@ -57,6 +57,8 @@ struct FitOptions {
   bool log_target = false;
 
   std::optional<double> time_limit = {};  ///< Seconds.
+  /// Bytes of resident memory. Rows that do not fit are kept in a temporary file.
+  std::optional<std::size_t> memory = {};
   std::uint64_t seed = 0;
   int threads = 0;  ///< 0 for the default. The model does not depend on it.
 };
@@ -71,7 +73,7 @@ struct OptionSpec {
   /// Parses and stores one value. Throws an `Error` that says what would be accepted.
   void (*set)(Options&, std::string_view value);
   /// The values that `set` would take to get here; none if the option is unset. Null for an option
-  /// that never changes the model.
+  /// that a model does not record.
   std::vector<std::string> (*get)(const Options&);
 };
 

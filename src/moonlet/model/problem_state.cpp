@@ -1,5 +1,7 @@
 #include "moonlet/model/problem_state.hpp"
 
+#include "moonlet/model/stored/stored_rows.hpp"
+
 namespace moonlet {
 
 void show_problem(const Problem& problem, const Decoder& decoder, const Model* from,
@@ -10,6 +12,7 @@ void show_problem(const Problem& problem, const Decoder& decoder, const Model* f
   };
   const ConstMatrix& inputs = problem.inputs;
   show(std::span(inputs.data(), static_cast<std::size_t>(inputs.rows()) * inputs.cols()));
+  if (problem.stored) show(std::array{problem.stored->fingerprint()});
   show(problem.labels);
   show(problem.values);
   show(problem.weights);

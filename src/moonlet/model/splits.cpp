@@ -55,29 +55,9 @@ bool is_repeating_id(const Column& column) {
   return groups >= kFewestGroups && groups * 10 <= column.size() * 9;
 }
 
-/// An ignored column is read as text, so that no cell of it can be an error.
-Column as_times(const Column& column) {
-  if (column.type != ColumnType::CATEGORY) return column;
-  const bool is_month_first = std::ranges::any_of(column.categories, [](const std::string& text) {
-    const DateReadings date = read_date(text);
-    return date.month_first && !date.day_first;
-  });
-  Column times = Column::of_dates(column.name, {});
-  std::vector<double> of_code{NAN};
-  for (const std::string& text : column.categories) {
-    const DateReadings date = read_date(text);
-    const std::optional<double> number = parse_plain_number(text);
-    if (number) times.type = ColumnType::NUMBER;
-    of_code.push_back(
-        (is_month_first ? date.month_first : date.day_first).value_or(number.value_or(NAN)));
-  }
-  for (const std::int32_t code : column.codes) times.values.push_back(of_code[code + 1]);
-  return times;
-}
-
 bool runs_in_time_order(const Column& given) {
   if (given.type != ColumnType::DATE && !names_a_time(given.name)) return false;
-  const Column column = as_times(given);
+  const Column column = as_times(given, is_month_first(given));
   std::size_t rises = 0;
   std::size_t falls = 0;
   for (std::size_t row = 1; row < column.size(); ++row) {
@@ -126,6 +106,28 @@ std::vector<std::uint32_t> shuffled(std::size_t count, Random random) {
 }
 
 }  // namespace
+
+bool is_month_first(const Column& column) {
+  return std::ranges::any_of(column.categories, [](const std::string& text) {
+    const DateReadings date = read_date(text);
+    return date.month_first && !date.day_first;
+  });
+}
+
+Column as_times(const Column& column, bool month_first) {
+  if (column.type != ColumnType::CATEGORY) return column;
+  Column times = Column::of_dates(column.name, {});
+  std::vector<double> of_code{NAN};
+  for (const std::string& text : column.categories) {
+    const DateReadings date = read_date(text);
+    const std::optional<double> number = parse_plain_number(text);
+    if (number) times.type = ColumnType::NUMBER;
+    of_code.push_back(
+        (month_first ? date.month_first : date.day_first).value_or(number.value_or(NAN)));
+  }
+  for (const std::int32_t code : column.codes) times.values.push_back(of_code[code + 1]);
+  return times;
+}
 
 bool names_a_time(std::string_view name) {
   const std::vector<std::string> words = words_of(name);
@@ -190,7 +192,7 @@ Splitter::Splitter(const SplitRule& rule, const Table& table, const Truth& truth
     }
     return;
   }
-  times_ = as_times(column).values;
+  times_ = as_times(column, is_month_first(column)).values;
   const std::vector<int> latest = times_.empty() ? std::vector<int>() : mark_latest(0.2);
   if (std::ranges::count(latest, 0) == 0) {
     throw Error("--split: column " + in_quotes(column.name) +

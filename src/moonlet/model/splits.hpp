@@ -14,6 +14,11 @@ namespace moonlet {
 bool names_an_individual(std::string_view name);
 bool names_a_time(std::string_view name);
 
+/// Whether some text in `column` is a date only if its month comes first.
+bool is_month_first(const Column& column);
+/// An ignored column is read as text, so that no cell of it can be an error.
+Column as_times(const Column& column, bool month_first);
+
 /// The rule that keeps a score honest on this table: by group if an id-like column repeats, by time
 /// if the rows run in time order, and otherwise at random. Ignored columns count too.
 SplitRule detect_split(const Table& table, std::span<const std::size_t> inputs,

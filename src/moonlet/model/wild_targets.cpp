@@ -70,11 +70,9 @@ std::vector<TargetBounds> find_target_bounds(const Decoder& decoder, const Truth
   return bounds;
 }
 
-std::vector<std::string> hold_wild_targets(std::span<const TargetBounds> bounds,
-                                           const Decoder& decoder, const Table& table,
-                                           Truth& truth) {
-  std::string first;
-  std::size_t count = 0;
+void hold_wild_targets(std::span<const TargetBounds> bounds, const Decoder& decoder,
+                       const Table& table, Truth& truth, Surprises::Count& found) {
+  auto& [count, first] = found;
   for (std::size_t row = 0; row < truth.rows; ++row) {
     for (std::size_t j = 0; j < bounds.size(); ++j) {
       double& value = truth.values[row * bounds.size() + j];
@@ -88,9 +86,12 @@ std::vector<std::string> hold_wild_targets(std::span<const TargetBounds> bounds,
       value = held;
     }
   }
-  if (count == 0) return {};
-  if (count > 1) first += " (and likewise " + count_of(count - 1, "more value") + ")";
-  return {first + ". Fix it, or pass --missing if it marks a gap, or --loss mse if it is true."};
+}
+
+std::string wild_targets_note(const Surprises::Count& found) {
+  return found.first +
+         (found.rows > 1 ? " (and likewise " + count_of(found.rows - 1, "more value") + ")" : "") +
+         ". Fix it, or pass --missing if it marks a gap, or --loss mse if it is true.";
 }
 
 }  // namespace moonlet

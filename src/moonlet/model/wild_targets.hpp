@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "moonlet/model/encoder.hpp"
 #include "moonlet/model/targets.hpp"
 
 namespace moonlet {
@@ -20,9 +21,10 @@ struct TargetBounds {
 std::vector<TargetBounds> find_target_bounds(const Decoder& decoder, const Truth& truth,
                                              const FitOptions& options);
 
-/// Moves the values beyond their bounds onto them, and returns a note that names the first.
-std::vector<std::string> hold_wild_targets(std::span<const TargetBounds> bounds,
-                                           const Decoder& decoder, const Table& table,
-                                           Truth& truth);
+/// Moves the values beyond their bounds onto them, and adds them to `found`.
+void hold_wild_targets(std::span<const TargetBounds> bounds, const Decoder& decoder,
+                       const Table& table, Truth& truth, Surprises::Count& found);
+/// It names the first.
+std::string wild_targets_note(const Surprises::Count& found);
 
 }  // namespace moonlet

@@ -14,6 +14,7 @@
 #include "moonlet/table/byte_source.hpp"
 #include "moonlet/table/cell_text.hpp"
 #include "moonlet/table/dense_array.hpp"
+#include "moonlet/table/temporary_file.hpp"
 #include "moonlet/table/text.hpp"
 #include "moonlet/table/usable_memory.hpp"
 
@@ -21,6 +22,7 @@ namespace moonlet {
 namespace {
 
 constexpr std::size_t kMagicBytes = 4;
+constexpr std::size_t kStep = 4 << 20;
 constexpr std::string_view kNpyMagic = "\x93NUM";
 
 constexpr std::array<std::pair<char, ElementType>, 6> kIdxTypes = {{
@@ -65,12 +67,12 @@ std::string_view after_key(std::string_view header, std::string_view key) {
   return colon == std::string_view::npos ? "" : trim(header.substr(colon + 1));
 }
 
-class ArrayReader {
- public:
-  explicit ArrayReader(const std::string& path)
-      : name_(source_name(path)), source_(ByteSource::open(path)) {}
+}  // namespace
 
-  DenseArray read() {
+class ArrayFile::Reader {
+ public:
+  explicit Reader(const std::string& path)
+      : name_(source_name(path)), source_(ByteSource::open(path)) {
     const std::string magic = take(kMagicBytes);
     if (magic == kNpyMagic) {
       read_npy_header();
@@ -79,11 +81,28 @@ class ArrayReader {
     } else {
       refuse("this is neither a .npy nor an IDX file.");
     }
-    read_elements(checked_size());
-    if (order_ != std::endian::native) swap_bytes();
-    if (is_column_major_) make_row_major();
-    refuse_infinity();
-    return std::move(array_);
+    row_bytes_ = checked_row_bytes();
+  }
+
+  /// With no bytes.
+  const DenseArray& header() const { return array_; }
+
+  DenseArray next(std::size_t count) {
+    DenseArray part = array_;
+    part.shape.front() = std::min(count, array_.rows() - rows_read_);
+    if (part.rows() > usable_memory_ / row_bytes_) {
+      refuse("the array is larger than this machine's memory. Split it, or save it as CSV.");
+    }
+    if (is_column_major_ && part.rows() < array_.rows()) {
+      part.bytes = read_part_of_each_column(part.rows());
+    } else {
+      part.bytes = read_elements(part.rows() * row_bytes_);
+    }
+    if (order_ != std::endian::native) swap_bytes(part);
+    if (is_column_major_) make_row_major(part);
+    refuse_infinity(part);
+    rows_read_ += part.rows();
+    return part;
   }
 
  private:
@@ -160,8 +179,8 @@ class ArrayReader {
     }
   }
 
-  /// The bytes that the header declares, once they are known to be within the limits.
-  std::size_t checked_size() const {
+  /// A row's bytes, once the header is known to be within the limits.
+  std::size_t checked_row_bytes() const {
     const auto& shape = array_.shape;
     if (shape.empty() || std::find(shape.begin(), shape.end(), 0) != shape.end()) {
       refuse("the array has no rows of data.");
@@ -174,16 +193,12 @@ class ArrayReader {
     }
     const std::size_t row_bytes = columns * element_size(array_.type);
     if (array_.rows() > source_->facts().most_bytes / row_bytes) refuse_as_short();
-    if (array_.rows() > usable_memory() / row_bytes) {
-      refuse("the array is larger than this machine's memory. Split it, or save it as CSV.");
-    }
-    return array_.rows() * row_bytes;
+    return row_bytes;
   }
 
-  void read_elements(std::size_t size) {
+  std::vector<std::uint8_t> read_elements(std::size_t size) {
     // Pages are touched only as data arrives, so a header that lies costs little.
-    constexpr std::size_t kStep = 4 << 20;
-    std::vector<std::uint8_t>& bytes = array_.bytes;
+    std::vector<std::uint8_t> bytes;
     if (source_->facts().is_regular) bytes.reserve(size);
     while (bytes.size() < size) {
       const std::size_t count = std::min(kStep, size - bytes.size());
@@ -191,50 +206,69 @@ class ArrayReader {
       char* out = reinterpret_cast<char*>(bytes.data() + bytes.size() - count);
       if (source_->read_fully(out, count) != count) refuse_as_short();
     }
+    bytes_read_ += size;
     // This also makes gzip check its checksum.
-    if (char extra = 0; source_->read_fully(&extra, 1) != 0) {
+    if (char extra = 0; bytes_left() == 0 && source_->read_fully(&extra, 1) != 0) {
       refuse("the file is longer than its header says. Save one array to a file.");
     }
+    return bytes;
   }
 
-  void swap_bytes() {
-    const auto size = static_cast<std::ptrdiff_t>(element_size(array_.type));
+  std::size_t bytes_left() const { return array_.rows() * row_bytes_ - bytes_read_; }
+
+  /// From a copy, since gzip cannot seek.
+  std::vector<std::uint8_t> read_part_of_each_column(std::size_t rows) {
+    while (bytes_left() > 0) {
+      const std::vector<std::uint8_t> step = read_elements(std::min(kStep, bytes_left()));
+      copy_.append({reinterpret_cast<const char*>(step.data()), step.size()});
+    }
+    const std::size_t size = element_size(array_.type);
+    std::vector<std::uint8_t> bytes(rows * row_bytes_);
+    for (std::size_t column = 0; column < array_.columns(); ++column) {
+      copy_.read((column * array_.rows() + rows_read_) * size,
+                 {reinterpret_cast<char*>(bytes.data()) + column * rows * size, rows * size});
+    }
+    return bytes;
+  }
+
+  static void swap_bytes(DenseArray& array) {
+    const auto size = static_cast<std::ptrdiff_t>(element_size(array.type));
     if (size == 1) return;
-    for (auto at = array_.bytes.begin(); at != array_.bytes.end(); at += size) {
+    for (auto at = array.bytes.begin(); at != array.bytes.end(); at += size) {
       std::reverse(at, at + size);
     }
   }
 
-  void make_row_major() {
-    const std::size_t size = element_size(array_.type);
-    const std::size_t rows = array_.rows();
-    const std::size_t columns = array_.columns();
-    std::vector<std::uint8_t> result(array_.bytes.size());
+  static void make_row_major(DenseArray& array) {
+    const std::size_t size = element_size(array.type);
+    const std::size_t rows = array.rows();
+    const std::size_t columns = array.columns();
+    std::vector<std::uint8_t> result(array.bytes.size());
     for (std::size_t stored = 0; stored < columns; ++stored) {
       std::size_t column = 0;
       std::size_t rest = stored;
-      for (const std::size_t length : std::span(array_.shape).subspan(1)) {
+      for (const std::size_t length : std::span(array.shape).subspan(1)) {
         column = column * length + rest % length;
         rest /= length;
       }
       for (std::size_t row = 0; row < rows; ++row) {
-        std::copy_n(&array_.bytes[(stored * rows + row) * size], size,
+        std::copy_n(&array.bytes[(stored * rows + row) * size], size,
                     &result[(row * columns + column) * size]);
       }
     }
-    array_.bytes = std::move(result);
+    array.bytes = std::move(result);
   }
 
-  void refuse_infinity() const {
-    if (array_.type < ElementType::F16) return;
-    std::vector<double> values(array_.columns());
-    for (std::size_t row = 0; row < array_.rows(); ++row) {
-      array_.copy_rows(row, std::span(values));
+  void refuse_infinity(const DenseArray& array) const {
+    if (array.type < ElementType::F16) return;
+    std::vector<double> values(array.columns());
+    for (std::size_t row = 0; row < array.rows(); ++row) {
+      array.copy_rows(row, std::span(values));
       const auto found =
           std::find_if(values.begin(), values.end(), [](double v) { return std::isinf(v); });
       if (found == values.end()) continue;
-      refuse(fmt::format("row {}, column {} is infinite. Use a number, or NaN for a gap.", row + 1,
-                         found - values.begin() + 1));
+      refuse(fmt::format("row {}, column {} is infinite. Use a number, or NaN for a gap.",
+                         rows_read_ + row + 1, found - values.begin() + 1));
     }
   }
 
@@ -243,9 +277,18 @@ class ArrayReader {
   DenseArray array_;
   std::endian order_ = std::endian::native;
   bool is_column_major_ = false;
+  std::size_t usable_memory_ = usable_memory();
+  std::size_t row_bytes_ = 0;
+  std::size_t bytes_read_ = 0;
+  std::size_t rows_read_ = 0;
+  TemporaryFile copy_;
 };
 
-}  // namespace
+ArrayFile::ArrayFile(const std::string& path) : reader_(std::make_unique<Reader>(path)) {}
+ArrayFile::~ArrayFile() = default;
+std::size_t ArrayFile::rows() const { return reader_->header().rows(); }
+std::size_t ArrayFile::columns() const { return reader_->header().columns(); }
+DenseArray ArrayFile::next(std::size_t count) { return reader_->next(count); }
 
 bool is_array_file(const std::string& path) {
   // Looking into a pipe would use up its first bytes.
@@ -255,6 +298,6 @@ bool is_array_file(const std::string& path) {
   return magic == kNpyMagic || is_idx_magic(magic);
 }
 
-DenseArray read_array(const std::string& path) { return ArrayReader(path).read(); }
+DenseArray read_array(const std::string& path) { return ArrayFile(path).next(SIZE_MAX); }
 
 }  // namespace moonlet

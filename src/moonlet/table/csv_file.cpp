@@ -56,14 +56,16 @@ bool breaks_limit(std::string_view partial, char separator) {
 
 }  // namespace
 
-CsvFile::CsvFile(std::string path, const ReadOptions& options, const NameIndex& expected, Hold hold)
+CsvFile::CsvFile(std::string path, const ReadOptions& options, const NameIndex& expected, Hold hold,
+                 std::size_t most_held)
     : path_(std::move(path)),
       name_(source_name(path_)),
       encoding_(options.encoding),
       source_(ByteSource::open(path_, encoding_)),
       is_regular_(source_->facts().is_regular),
       is_held_((hold != Hold::NOTHING && !is_regular_) ||
-               (hold == Hold::PIPES_AND_DECODED && source_->facts().is_decoded)) {
+               (hold == Hold::PIPES_AND_DECODED && source_->facts().is_decoded)),
+      room_to_hold_(most_held) {
   read_head(options, expected);
   is_short_ = is_exhausted_ && end_ <= kSlabBytes;
   if (is_short_ && hold != Hold::PIPES) is_held_ = true;  // Cheaper than opening it again.
@@ -154,14 +156,33 @@ std::vector<std::string_view> CsvFile::cut_slabs(std::size_t count) {
   return slabs;
 }
 
-std::vector<std::string_view> CsvFile::next(std::size_t count) {
-  std::vector<std::string_view> slabs;
-  if (is_replaying_) {
-    for (; replayed_ > 0; --replayed_) held_.pop_front();
-    for (; replayed_ < std::min(count, held_.size()); ++replayed_)
-      slabs.push_back(held_[replayed_]);
-    return slabs;
+void CsvFile::keep(std::string_view slab) {
+  const std::size_t size = slab.size();
+  if (size <= room_to_hold_ && overflow_.size() == 0) {
+    room_to_hold_ -= size;
+    held_.emplace_back(slab);
+    return;
   }
+  overflow_.append({reinterpret_cast<const char*>(&size), sizeof size});
+  overflow_.append(slab);
+}
+
+std::vector<std::string_view> CsvFile::replay(std::size_t count) {
+  for (; replayed_ > 0; --replayed_) held_.pop_front();
+  while (held_.size() < count && overflow_replayed_ < overflow_.size()) {
+    std::size_t size = 0;
+    overflow_.read(overflow_replayed_, {reinterpret_cast<char*>(&size), sizeof size});
+    overflow_.read(overflow_replayed_ + sizeof size, held_.emplace_back(size, '\0'));
+    overflow_replayed_ += sizeof size + size;
+  }
+  std::vector<std::string_view> slabs;
+  for (; replayed_ < std::min(count, held_.size()); ++replayed_) slabs.push_back(held_[replayed_]);
+  return slabs;
+}
+
+std::vector<std::string_view> CsvFile::next(std::size_t count) {
+  if (is_replaying_) return replay(count);
+  std::vector<std::string_view> slabs;
   if (!source_ && !is_exhausted_) reopen();
   if (!can_rewind()) slabs = cut_slabs(count);  // Answer what has arrived before waiting for more.
   for (std::size_t wanted = count * kSlabBytes + kHeadBytes; slabs.empty() && !at_end();) {
@@ -176,13 +197,14 @@ std::vector<std::string_view> CsvFile::next(std::size_t count) {
     }
   }
   if (is_held_) {
-    for (const std::string_view slab : slabs) held_.emplace_back(slab);
+    for (const std::string_view slab : slabs) keep(slab);
   }
   return slabs;
 }
 
 bool CsvFile::at_end() const {
-  return is_replaying_ ? replayed_ == held_.size() : is_exhausted_ && pending().empty();
+  if (!is_replaying_) return is_exhausted_ && pending().empty();
+  return replayed_ == held_.size() && overflow_replayed_ == overflow_.size();
 }
 
 void CsvFile::rewind() {

@@ -10,6 +10,7 @@
 
 #include "moonlet/table/byte_source.hpp"
 #include "moonlet/table/layout.hpp"
+#include "moonlet/table/temporary_file.hpp"
 
 namespace moonlet {
 
@@ -19,8 +20,9 @@ class CsvFile {
   /// What to keep in memory for a second pass.
   enum class Hold : std::uint8_t { NOTHING, PIPES, PIPES_AND_DECODED };
 
-  /// Opens the file and finds its layout.
-  CsvFile(std::string path, const ReadOptions& options, const NameIndex& expected, Hold hold);
+  /// Opens the file and finds its layout. What it holds beyond `most_held` bytes goes to disk.
+  CsvFile(std::string path, const ReadOptions& options, const NameIndex& expected, Hold hold,
+          std::size_t most_held = SIZE_MAX);
 
   const std::string& name() const { return name_; }
   const Layout& layout() const { return layout_; }
@@ -44,6 +46,8 @@ class CsvFile {
   void reopen();
   std::string_view arrived_records(std::string_view text) const;
   std::vector<std::string_view> cut_slabs(std::size_t count);
+  void keep(std::string_view slab);
+  std::vector<std::string_view> replay(std::size_t count);
 
   std::string path_;
   std::string name_;
@@ -58,6 +62,9 @@ class CsvFile {
   bool after_carriage_return_ = false;
   std::deque<std::string> held_;
   std::size_t replayed_ = 0;
+  std::size_t room_to_hold_;
+  TemporaryFile overflow_;  ///< The slabs that follow `held_`, each after its size.
+  std::size_t overflow_replayed_ = 0;
 
   // Unlike a vector, it touches no page that is never filled.
   std::unique_ptr<char[]> buffer_;

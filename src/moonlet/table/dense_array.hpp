@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -38,5 +39,23 @@ bool is_array_file(const std::string& path);
 
 /// Reads a .npy or IDX file, plain or gzipped.
 DenseArray read_array(const std::string& path);
+
+/// Reads the same some rows at a time.
+class ArrayFile {
+ public:
+  explicit ArrayFile(const std::string& path);
+  ArrayFile(const ArrayFile&) = delete;
+  ArrayFile& operator=(const ArrayFile&) = delete;
+  ~ArrayFile();
+
+  std::size_t rows() const;
+  std::size_t columns() const;
+  /// The next `count` rows, or those that are left.
+  DenseArray next(std::size_t count);
+
+ private:
+  class Reader;
+  std::unique_ptr<Reader> reader_;
+};
 
 }  // namespace moonlet

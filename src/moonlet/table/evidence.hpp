@@ -35,6 +35,12 @@ struct Evidence {
   /// Takes a cell that is not empty.
   void observe(std::string_view cell);
   void merge(const Evidence& other);
+  /// Shows it to a `StateArchive`.
+  void list(auto& archive) {
+    archive.values(numbers, dates, texts, with_unit, decimal, date_order, number_kinds, text_kinds,
+                   leading_zeros, doubtful_point, markers);
+    archive.list(unit);
+  }
 
   bool is_empty() const { return numbers + dates + texts == 0 && !markers; }
   ColumnType likely_type() const;

@@ -71,11 +71,17 @@ class TrainingPlanner {
   TrainingPlanner(const ReadOptions& options, const ColumnRoles& roles, Depth depth)
       : options_(options), roles_(roles), depth_(depth), slab_count_(options.threads) {}
 
-  void add_file(const std::string& path) {
-    const auto hold =
-        depth_ == Depth::ALL ? CsvFile::Hold::PIPES_AND_DECODED : CsvFile::Hold::PIPES;
-    auto file = std::make_unique<CsvFile>(path, options_, all_names_, hold);
-    if (plan_.files.empty()) choose_columns(*file);
+  /// The files before `first_file` are left to other processes, but the first names the columns.
+  void skip_to(std::size_t first_file, const std::string& first_path) {
+    if (first_file == 0) return;
+    choose_columns(CsvFile(first_path, options_, all_names_, CsvFile::Hold::NOTHING));
+    first_file_ = first_file;
+    surveys_.resize(first_file);
+  }
+
+  void add_file(const std::string& path, CsvFile::Hold hold, std::size_t most_held) {
+    auto file = std::make_unique<CsvFile>(path, options_, all_names_, hold, most_held);
+    if (surveys_.empty()) choose_columns(*file);
     std::vector<std::size_t> fields = find_fields(*file);
     std::vector<Survey::Subject> subjects;
     subjects.reserve(fields.size());
@@ -92,7 +98,8 @@ class TrainingPlanner {
       plan_.rows += survey.rows();
     }
     file->rewind();
-    surveys_.push_back({std::move(fields), survey.evidence()});
+    surveys_.push_back({std::move(fields), survey.evidence(), is_comma_separated(file->layout()),
+                        survey.rows() > 0});
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       columns_[i].evidence.merge(surveys_.back().evidence[i]);
     }
@@ -101,7 +108,25 @@ class TrainingPlanner {
         {std::move(file), {layout, {}, options_.skip_bad_rows, depth_ == Depth::SAMPLE, false}});
   }
 
+  /// Takes in the surveys of the files that other processes read.
+  void share_surveys(std::size_t files, const Streaming& streaming) {
+    surveys_.resize(files);
+    for (Candidate& column : columns_) column.evidence = {};
+    for (std::size_t f = 0; f < files; ++f) {
+      FileSurvey& survey = surveys_[f];
+      streaming.share(f, [&](StateArchive& archive) {
+        archive.values(survey.is_comma_separated, survey.has_rows);
+        archive.size_of(survey.evidence);
+        for (Evidence& evidence : survey.evidence) evidence.list(archive);
+      });
+      for (std::size_t i = 0; i < columns_.size(); ++i) {
+        columns_[i].evidence.merge(survey.evidence[i]);
+      }
+    }
+  }
+
   TrainingPlan finish() {
+    const bool has_rows = std::ranges::any_of(surveys_, &FileSurvey::has_rows);
     std::vector<std::size_t> kept;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       Candidate& column = columns_[i];
@@ -109,10 +134,9 @@ class TrainingPlanner {
       const bool is_padding = column.is_nameless && column.evidence.is_empty();
       if (is_padding && depth_ == Depth::SAMPLE)
         throw Error("a sample cannot show that a column is empty.");
-      if (!is_padding || column.is_target || plan_.rows == 0) kept.push_back(i);
+      if (!is_padding || column.is_target || !has_rows) kept.push_back(i);
     }
-    if (kept.empty())
-      throw Error(plan_.files.front().file->name() + ": no column is left to read.");
+    if (kept.empty()) throw Error(first_name_ + ": no column is left to read.");
     const auto last = std::find_if(kept.rbegin(), kept.rend(), [&](std::size_t i) {
       return !roles_.has_other_role || !roles_.has_other_role(columns_[i].name);
     });
@@ -125,7 +149,9 @@ class TrainingPlanner {
     }
     Conventions everywhere;
     for (std::size_t f = 0; f < surveys_.size(); ++f) add_conventions(everywhere, f);
-    for (std::size_t f = 0; f < surveys_.size(); ++f) plan_file(f, kept, everywhere);
+    for (std::size_t f = 0; f < plan_.files.size(); ++f) {
+      plan_file(first_file_ + f, kept, everywhere);
+    }
     const std::vector<ColumnPlan>& first = plan_.files.front().plan.columns;
     plan_.schema.assign(first.begin(), first.end());
     return std::move(plan_);
@@ -143,10 +169,13 @@ class TrainingPlanner {
   struct FileSurvey {
     std::vector<std::size_t> fields;
     std::vector<Evidence> evidence;
+    bool is_comma_separated = false;
+    bool has_rows = false;
   };
 
   void choose_columns(const CsvFile& file) {
     const Layout& layout = file.layout();
+    first_name_ = file.name();
     all_names_ = NameIndex(layout.names);
     std::vector<bool> is_ignored(layout.names.size());
     for (const std::string& name : roles_.ignored) {
@@ -179,7 +208,7 @@ class TrainingPlanner {
       if (layout.has_header && !name.starts_with(kUnnamed) &&
           all_names_.find(name) == NameIndex::kNotFound) {
         throw Error(fmt::format("{}: column {} is not in {}. The files must have the same columns.",
-                                file.name(), in_quotes(name), plan_.files.front().file->name()));
+                                file.name(), in_quotes(name), first_name_));
       }
     }
     // An unnamed column that has been empty so far is padding, which a later file may lack.
@@ -202,7 +231,7 @@ class TrainingPlanner {
   }
 
   void add_conventions(Conventions& conventions, std::size_t file) const {
-    const bool commas = is_comma_separated(*plan_.files[file].plan.layout);
+    const bool commas = surveys_[file].is_comma_separated;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       conventions.add(surveys_[file].evidence[i], columns_[i].type, commas);
     }
@@ -222,7 +251,7 @@ class TrainingPlanner {
       here.complete(notation, column.type, own);
       everywhere.complete(notation, column.type, own);
       if (!notation.unit.empty()) notation.unit = column.evidence.unit;  // The same in all files.
-      plan_.files[file].plan.columns.push_back(
+      plan_.files[file - first_file_].plan.columns.push_back(
           {{column.name, column.type, std::move(notation)},
            surveys_[file].fields[i],
            markers_for(column.evidence, options_.missing, column.is_target)});
@@ -233,6 +262,8 @@ class TrainingPlanner {
   const ColumnRoles& roles_;
   Depth depth_;
   SlabCount slab_count_;
+  std::string first_name_;
+  std::size_t first_file_ = 0;  ///< Of those that this process reads.
   NameIndex all_names_;
   std::vector<Candidate> columns_;
   std::vector<FileSurvey> surveys_;
@@ -256,9 +287,16 @@ std::size_t SlabCount::operator()(const CsvFile& file) {
 }
 
 TrainingPlan plan_training(const std::vector<std::string>& paths, const ReadOptions& options,
-                           const ColumnRoles& roles, Depth depth) {
+                           const ColumnRoles& roles, Depth depth, const Streaming* streaming) {
+  const Streaming rules = streaming != nullptr ? *streaming : Streaming();
+  const auto hold = depth == Depth::ALL && streaming == nullptr ? CsvFile::Hold::PIPES_AND_DECODED
+                                                                : CsvFile::Hold::PIPES;
   TrainingPlanner planner(options, roles, depth);
-  for (const std::string& path : paths) planner.add_file(path);
+  planner.skip_to(rules.first_file, paths.front());
+  for (std::size_t f = rules.first_file; f < std::min(rules.end_file, paths.size()); ++f) {
+    planner.add_file(paths[f], hold, rules.most_held / paths.size());
+  }
+  if (rules.share) planner.share_surveys(paths.size(), rules);
   return planner.finish();
 }
 

@@ -46,14 +46,14 @@ struct TrainingPlan {
 
 /// How much of each file the first pass looks at.
 enum class Depth : std::uint8_t {
-  SAMPLE,         ///< Its start. The second pass then throws if the plan could be wrong.
-  ALL,            ///< All of it, and what is slow to get again is kept in memory.
-  ALL_STREAMING,  ///< All of it, and only a pipe is kept.
+  SAMPLE,  ///< Its start. The second pass then throws if the plan could be wrong.
+  ALL,
 };
 
-/// Surveys every file, and leaves each ready for its second pass.
+/// Surveys the files, and leaves each ready for its second pass. Without `streaming`, what is slow
+/// to get again is kept in memory.
 TrainingPlan plan_training(const std::vector<std::string>& paths, const ReadOptions& options,
-                           const ColumnRoles& roles, Depth depth);
+                           const ColumnRoles& roles, Depth depth, const Streaming* streaming);
 
 /// Plans one file for a model: the model decides the types, and the file its notation.
 class PredictionPlanner {

@@ -21,11 +21,13 @@ class TableReader::State {
     if (paths_.empty()) throw Error("no file was given to read.");
   }
 
-  void start_training(const ColumnRoles& roles, Depth depth) {
-    training_ = plan_training(paths_, options_, roles, depth);
+  void start_training(const ColumnRoles& roles, Depth depth, const Streaming* streaming = nullptr) {
+    training_ = plan_training(paths_, options_, roles, depth, streaming);
+    if (streaming != nullptr) keep_own_paths(*streaming);
   }
 
-  void start_prediction(ColumnRequest request) {
+  void start_prediction(ColumnRequest request, const Streaming& streaming) {
+    keep_own_paths(streaming);
     std::vector<std::string> names;
     names.reserve(request.columns.size());
     for (const ColumnSchema& column : request.columns) names.push_back(column.name);
@@ -49,11 +51,12 @@ class TableReader::State {
         without_target_ += table.drop_rows_with_gaps(training_.targets);
     } while (table.rows() == 0 && !is_finished());
     rows_ += table.rows();
-    if (rows_ == 0) fail_without_rows();
+    if (rows_ == 0 && reads_all_) fail_without_rows();
     return table.rows() > 0;
   }
 
   const TrainingPlan& plan() const { return training_; }
+  std::size_t file() const { return next_path_ - 1; }
 
   std::vector<std::string> notes() const {
     std::vector<std::string> notes = layout_notes_;
@@ -65,6 +68,13 @@ class TableReader::State {
   }
 
  private:
+  void keep_own_paths(const Streaming& streaming) {
+    reads_all_ = streaming.first_file == 0 && streaming.end_file >= paths_.size();
+    paths_.resize(std::min(streaming.end_file, paths_.size()));
+    paths_.erase(paths_.begin(),
+                 paths_.begin() + static_cast<std::ptrdiff_t>(streaming.first_file));
+  }
+
   bool is_finished() const { return !current_.file && next_path_ == paths_.size(); }
 
   void open_next_file() {
@@ -136,6 +146,7 @@ class TableReader::State {
   }
 
   std::vector<std::string> paths_;
+  bool reads_all_ = true;
   ReadOptions options_;
   SlabCount slab_count_;
   TrainingPlan training_;  // For prediction, only its schema.
@@ -173,15 +184,16 @@ TrainingTable read_table(const std::vector<std::string>& paths, const ReadOption
   return read(Depth::ALL);
 }
 
-TableReader::TableReader(std::vector<std::string> paths, ReadOptions options, ColumnRequest request)
+TableReader::TableReader(std::vector<std::string> paths, ReadOptions options, ColumnRequest request,
+                         const Streaming& streaming)
     : state_(std::make_unique<State>(std::move(paths), std::move(options))) {
-  state_->start_prediction(std::move(request));
+  state_->start_prediction(std::move(request), streaming);
 }
 
 TableReader::TableReader(std::vector<std::string> paths, ReadOptions options,
-                         const ColumnRoles& roles)
+                         const ColumnRoles& roles, const Streaming& streaming)
     : state_(std::make_unique<State>(std::move(paths), std::move(options))) {
-  state_->start_training(roles, Depth::ALL_STREAMING);
+  state_->start_training(roles, streaming.guesses_types ? Depth::SAMPLE : Depth::ALL, &streaming);
 }
 
 TableReader::TableReader(TableReader&&) noexcept = default;
@@ -191,7 +203,7 @@ TableReader::~TableReader() = default;
 bool TableReader::next(Table& chunk) { return state_->read(chunk, /*everything=*/false); }
 const std::vector<ColumnSchema>& TableReader::schema() const { return state_->plan().schema; }
 const std::vector<std::size_t>& TableReader::targets() const { return state_->plan().targets; }
-std::size_t TableReader::expected_rows() const { return state_->plan().rows; }
+std::size_t TableReader::file() const { return state_->file(); }
 std::vector<std::string> TableReader::notes() const { return state_->notes(); }
 
 }  // namespace moonlet

@@ -11,6 +11,7 @@
 
 #include "moonlet/table/read_options.hpp"
 #include "moonlet/table/table.hpp"
+#include "moonlet/train/run_state.hpp"
 
 namespace moonlet {
 
@@ -39,17 +40,34 @@ struct ColumnRequest {
   std::vector<std::string> keep;      ///< Each must be there, and is passed on as text.
 };
 
+/// How a table is read a chunk at a time. Only the choice of files applies to prediction.
+struct Streaming {
+  /// The types come from the start of each file, and reading throws if the rest casts doubt on
+  /// them. That saves a pass. It is not for pipes, which could not be read again.
+  bool guesses_types = false;
+  /// A pipe is kept between the two passes: this much in memory, and the rest in a temporary file.
+  std::size_t most_held = SIZE_MAX;
+
+  // For processes that each read some of the files, and must agree on the types.
+  std::size_t first_file = 0;
+  std::size_t end_file = SIZE_MAX;
+  /// Called for every file: overwrites what it is shown with the values of one who reads that file.
+  std::function<void(std::size_t file, const ListState&)> share = {};
+};
+
 /// Reads files a chunk at a time, in constant memory.
 class TableReader {
  public:
   /// For prediction. Chunks hold `request.columns`, then `request.keep` as categories, in that
   /// order, and have one row for each row of the files. Only empty cells and the user's own marks
   /// are gaps in a category: `NameIndex::find_category` settles the rest.
-  TableReader(std::vector<std::string> paths, ReadOptions options, ColumnRequest request);
+  TableReader(std::vector<std::string> paths, ReadOptions options, ColumnRequest request,
+              const Streaming& streaming = {});
 
   /// For training on more than fits in memory: the chunks of what `read_table` would give.
-  /// It goes through the files once here, to decide the types; input from a pipe is held in memory.
-  TableReader(std::vector<std::string> paths, ReadOptions options, const ColumnRoles& roles);
+  /// Unless it may guess, it goes through the files once here, to decide the types.
+  TableReader(std::vector<std::string> paths, ReadOptions options, const ColumnRoles& roles,
+              const Streaming& streaming = {});
 
   TableReader(TableReader&&) noexcept;
   TableReader& operator=(TableReader&&) noexcept;
@@ -59,12 +77,12 @@ class TableReader {
   /// returns the rows that have arrived. Each chunk has its own `categories`.
   bool next(Table& chunk);
 
+  /// Which file the latest chunk came from, counting those that this reader reads.
+  std::size_t file() const;
   /// The columns of every chunk.
   const std::vector<ColumnSchema>& schema() const;
   /// For training: the targets, as indices into `schema()`.
   const std::vector<std::size_t>& targets() const;
-  /// For training: the rows that the first pass counted, of which some may yet be skipped.
-  std::size_t expected_rows() const;
   /// One line for each thing that the reader did; complete once `next` has returned false.
   std::vector<std::string> notes() const;
 

@@ -75,8 +75,18 @@ void RowOrigins::add(std::size_t row, std::string_view file, std::size_t line) {
   runs_.push_back({row, files_.size() - 1, line});
 }
 
-void RowOrigins::append(const RowOrigins& more, std::size_t first_row) {
-  for (const Run& run : more.runs_) add(first_row + run.row, more.files_[run.file], run.line);
+void RowOrigins::append(const RowOrigins& more, std::size_t first_row, std::size_t begin,
+                        std::size_t end) {
+  auto run = std::ranges::upper_bound(more.runs_, begin, {}, &Run::row);
+  if (run == more.runs_.begin()) {
+    add(first_row, "", begin + 1);
+  } else {
+    --run;
+  }
+  for (; run != more.runs_.end() && run->row < end; ++run) {
+    const std::size_t row = std::max(run->row, begin);
+    add(first_row + row - begin, more.files_[run->file], run->line + row - run->row);
+  }
 }
 
 std::string RowOrigins::where(std::size_t row) const {

@@ -62,10 +62,18 @@ class RowOrigins {
   void add(std::size_t row, std::string_view file, std::size_t line);
   /// "sales.csv:812", or "row 811" (counted from 1) for a table that was built in memory.
   std::string where(std::size_t row) const;
-  /// Adds the origins of a table whose rows follow from `first_row` on.
-  void append(const RowOrigins& more, std::size_t first_row);
+  /// Adds the origins of another table's rows from `begin` to `end`, which follow from `first_row`.
+  void append(const RowOrigins& more, std::size_t first_row, std::size_t begin = 0,
+              std::size_t end = SIZE_MAX);
   /// The origins that are left once the rows with a zero in `keep` are gone.
   RowOrigins filtered(std::span<const std::uint8_t> keep) const;
+
+  /// Shows them to a `StateArchive`.
+  void list(auto& archive) {
+    archive.list(runs_);
+    archive.size_of(files_);
+    for (std::string& file : files_) archive.list(file);
+  }
 
  private:
   struct Run {

@@ -20,6 +20,10 @@ RecipePlan plan_continuation(const TableFacts& facts, const FitOptions& /*option
 
 Trained continue_training(const Layer& start, const Problem& problem, const FitOptions& options,
                           Monitor& monitor) {
+  const auto weights = static_cast<double>(start.arena_floats());
+  const auto units = static_cast<double>(start.workspace_floats({1, true}, problem.inputs.cols()));
+  problem.require_room(single_network_bytes(weights, units, problem, options),
+                       "training this model further", "");
   const Description description = start.describe();
   const auto make = [&] { return build_layer(description); };
   // An ensemble's members all step the same way, and their steps add up.

@@ -8,7 +8,6 @@
 
 #include "moonlet/kernels/arithmetic.hpp"
 #include "moonlet/kernels/parallel.hpp"
-#include "moonlet/model/memory_limit.hpp"
 #include "moonlet/model/recipes/judge.hpp"
 #include "moonlet/model/recipes/spread.hpp"
 #include "moonlet/nn/parallel.hpp"
@@ -24,8 +23,6 @@ constexpr std::size_t kMostJudgedOutputs = 2'000'000;
 constexpr double kLateAllowance = 0.02;
 /// The rest of a time limit is for choosing, calibrating and saving.
 constexpr double kTrainingShareOfTime = 0.85;
-/// A weight, its two moments, its gradient, and its checkpoints.
-constexpr double kBytesPerWeight = (4 + kCheckpointCount) * sizeof(float);
 
 /// The members of one style.
 struct Team {
@@ -118,14 +115,10 @@ class EnsembleTrainer {
   /// divided between the ranks do they all train each member, one after another.
   void run_round(const std::vector<Team*>& teams, bool on_all_rows) {
     double work = 0;
-    double weights = 0;
     for (Team* team : teams) {
       team->members = std::vector<std::optional<Member>>(plan_.members);
       work += work_of(team->style) * kCheckpoints[team->checkpoint];
-      weights += count_weights(team->style, problem_) * plan_.members;
     }
-    require_memory(weights * kBytesPerWeight, "training this ensemble",
-                   "Give smaller sizes with --hidden, or use --preset plain.");
     const double share = work / std::max(work_left_, work);
     work_left_ -= work;
     const int tasks = static_cast<int>(teams.size()) * plan_.members;

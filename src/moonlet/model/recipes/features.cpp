@@ -23,7 +23,6 @@ enum Stream : std::uint32_t { kSampleStream, kStepStream, kCategoryStream };
 constexpr float kSmallestVariance = 0.05f;
 constexpr int kMostSteps = 320;
 constexpr int kMostWhitened = 256;
-constexpr int kCategoryFeatures = 8;
 constexpr float kCategorySpread = 0.1f;
 /// How many of its neighbours' shares of the rows a step rises over.
 constexpr double kStepSpan = 2;

@@ -11,6 +11,9 @@
 
 namespace moonlet {
 
+/// What a member learns for each category of a column that has many.
+inline constexpr int kCategoryFeatures = 8;
+
 /// Every member sees the softly clipped numbers, the one-hot categories and the embedded ones.
 struct FeatureRules {
   /// Soft steps for each number, which start at its quantiles. Wide tables get fewer.

@@ -96,7 +96,8 @@ void Member::train(const Style& style, const Problem& problem, const MemberRun& 
   using Clock = std::chrono::steady_clock;
   Clock::time_point start = Clock::now();
   double seconds = run.seconds;
-  const std::size_t batches = divide_up<std::size_t>(run.rows.size(), style.batch);
+  const std::size_t rows = problem.count(run.rows);
+  const std::size_t batches = divide_up<std::size_t>(rows, style.batch);
   const double steps = std::ceil(style.epochs * static_cast<double>(batches));
   double step = 0;
   double progress = 0;
@@ -113,9 +114,10 @@ void Member::train(const Style& style, const Problem& problem, const MemberRun& 
   Trainer::Config config;
   config.epochs = static_cast<int>(std::ceil(style.epochs));
   // Even batches, since a last one of a few rows would take a wild step.
-  config.batch_size = static_cast<int>(divide_up(run.rows.size(), batches));
+  config.batch_size = static_cast<int>(divide_up(rows, batches));
   config.seed = run.random.stream(kTrainerStream).key();
   config.threads = run.threads;
+  config.ranks = problem.ranks;
   config.verbose = config.record_history = false;
   config.before_step = [&](const Batch& /*batch*/, kernels::UpdateRule& rule) {
     progress = std::max(progress, step++ / steps);
@@ -153,7 +155,8 @@ void Member::train(const Style& style, const Problem& problem, const MemberRun& 
     loss.label_smoothing = style.label_smoothing;
   }
   Optimizer optimizer = make_optimizer(style, steps);
-  Trainer(network_.get(), &optimizer, loss).fit(problem.dataset(run.rows), config);
+  Trainer(network_.get(), &optimizer, loss)
+      .fit(*problem.training_rows(run.rows, problem.ranks), config);
   progress = 1;
   keep_checkpoints();
   run.report(progress - reported, latest_loss);

@@ -1,7 +1,6 @@
 // One network of dense layers on scaled and one-hot columns, which suits a microcontroller.
 
 #include "moonlet/kernels/arithmetic.hpp"
-#include "moonlet/model/memory_limit.hpp"
 #include "moonlet/model/recipes/single_network.hpp"
 #include "moonlet/nn/dense.hpp"
 #include "moonlet/nn/mlp.hpp"
@@ -9,13 +8,11 @@
 namespace moonlet {
 namespace {
 
-/// A weight, its two moments, its gradient and the best epoch's copy.
-constexpr double kBytesPerWeight = 5 * sizeof(float);
-
 std::vector<int> default_hidden(const Problem& problem) {
   if (problem.outputs > 64) return {256, 256};
-  if (problem.learnable.size() < 500) return {32, 16};
-  if (problem.learnable.size() < 5000) return {64, 32};
+  const std::size_t rows = problem.count(problem.learnable);
+  if (rows < 500) return {32, 16};
+  if (rows < 5000) return {64, 32};
   return {128, 64};
 }
 
@@ -32,12 +29,14 @@ Trained train(const Problem& problem, const FitOptions& options, Monitor& monito
   sizes.push_back(problem.outputs);
   std::string shape = std::to_string(sizes.front());
   double weights = 0;
+  double units = sizes.front();
   for (std::size_t i = 1; i < sizes.size(); ++i) {
     shape += "-" + std::to_string(sizes[i]);
+    units += sizes[i];
     weights += (sizes[i - 1] + 1.0) * sizes[i];
   }
-  require_memory(weights * kBytesPerWeight, "training a " + shape + " network",
-                 "Give smaller sizes with --hidden.");
+  problem.require_room(single_network_bytes(weights, units, problem, options),
+                       "training a " + shape + " network", "Give smaller sizes with --hidden.");
 
   const ActType activation = options.activation.value_or(ActType::RELU);
   const auto make = [&] {

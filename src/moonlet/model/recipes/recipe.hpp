@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "moonlet/model/encoder_learner.hpp"
+#include "moonlet/model/memory_limit.hpp"
 #include "moonlet/model/monitor.hpp"
 #include "moonlet/model/options.hpp"
 #include "moonlet/model/scores.hpp"
@@ -20,17 +21,23 @@
 
 namespace moonlet {
 
+class StoredRows;
+
 /// What a recipe knows before the table is encoded.
 struct TableFacts {
+  static constexpr int kManyCategories = 48;
+
   Task task = Task::CLASSIFY;
   std::size_t rows = 0;
   int number_columns = 0;  ///< Dates included.
   int category_columns = 0;
   int outputs = 0;
-  /// The user's validation rows or the latest rows are held out, so there is one fold whatever the
-  /// plan asks for.
+  /// The user's validation rows or the latest rows are held out, or the rows are on disk, so there
+  /// is one fold whatever the plan asks for.
   bool has_one_fold = false;
   bool holds_out_latest = false;
+  /// What the networks may spend on each column that has many categories.
+  std::size_t bytes_for_categories = SIZE_MAX;
 };
 
 struct RecipePlan {
@@ -69,6 +76,20 @@ struct Problem {
   std::vector<std::uint32_t> learnable;
   /// Set if each rank has only its share of the training rows, so that all must train each network.
   Ranks* ranks = nullptr;
+  /// If set, the training rows are on disk. `inputs` has the held-out rows and a sample of the
+  /// rest, so a fold's `train` and `learnable` only stand for what `count` and `training_rows`
+  /// give.
+  const StoredRows* stored = nullptr;
+  MemoryBound memory = MemoryBound();
+
+  /// The rows of a fold's `train`, or of `learnable`, on all ranks.
+  std::size_t count(std::span<const std::uint32_t> rows) const;
+  /// The same rows for a `Trainer`: all, or this rank's share for a run on `sharers`. Of rows on
+  /// disk, an epoch may take just a part.
+  std::unique_ptr<BatchSource> training_rows(std::span<const std::uint32_t> rows,
+                                             const Ranks* sharers, double part = 1) const;
+  /// Throws, with the least `--memory` that would do, unless networks of this size fit.
+  void require_room(double bytes, const std::string& what, const std::string& remedy) const;
 
   bool can_hold_out() const { return !folds.front().held_out.empty(); }
   /// A view, which needs `rows` to outlive it.
@@ -76,8 +97,8 @@ struct Problem {
     return {inputs.data(), static_cast<int>(rows.size()), inputs.cols(), inputs.stride(),
             rows.data()};
   }
-  /// A view of some rows, with their weights.
-  Dataset dataset(std::span<const std::uint32_t> rows) const;
+  /// A view of some rows of `inputs` with their weights, or of this rank's share of them.
+  Dataset dataset(std::span<const std::uint32_t> rows, const Ranks* sharers = nullptr) const;
   /// A network's outputs for some rows.
   std::vector<float> predict(const Layer& network, std::span<const std::uint32_t> rows,
                              int threads) const;

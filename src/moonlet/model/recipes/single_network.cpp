@@ -4,6 +4,8 @@
 
 #include "moonlet/kernels/parallel.hpp"
 #include "moonlet/model/checkpoint_folder.hpp"
+#include "moonlet/model/number_text.hpp"
+#include "moonlet/train/ranks.hpp"
 #include "moonlet/train/trainer.hpp"
 
 namespace moonlet {
@@ -16,6 +18,14 @@ constexpr double kMostRowsHeldOut = 20'000;
 /// A cross-validation keeps its outputs at no more than this many epochs, and floats.
 constexpr double kMostSnapshots = 100;
 constexpr double kMostSnapshotFloats = 2e7;
+
+int usual_batch(std::size_t rows) {
+  return rows < 2000 ? 32 : rows < 30'000 ? 64 : rows < 300'000 ? 128 : 256;
+}
+
+int batch_size(std::size_t rows, const FitOptions& options) {
+  return static_cast<int>(std::min<std::size_t>(options.batch.value_or(usual_batch(rows)), rows));
+}
 
 Optimizer make_optimizer(const SingleNetwork& setup, const FitOptions& options, double steps) {
   const auto rate_or = [&](float rate) {
@@ -32,15 +42,16 @@ class Runs {
   Runs(const SingleNetwork& setup, const Problem& problem, const FitOptions& options,
        Monitor& monitor)
       : setup_(setup), problem_(problem), options_(options), monitor_(monitor) {
-    const auto rows = static_cast<int>(problem.learnable.size());
-    const int batch = rows < 2000 ? 32 : rows < 30'000 ? 64 : rows < 300'000 ? 128 : 256;
-    config_.batch_size = std::min(options.batch.value_or(batch), rows);
+    const std::size_t rows = problem.count(problem.learnable);
+    config_.batch_size = batch_size(rows, options);
+    const auto epochs_for = [&](std::size_t rows_met) { return static_cast<int>(rows_met / rows); };
     config_.epochs = options.epochs.value_or(
-        std::max(std::clamp((problem.folds.size() > 1 ? 120'000 : 600'000) / rows, 8, 60),
-                 std::min(600 * batch / rows, 400)));
+        std::max(std::clamp(epochs_for(problem.folds.size() > 1 ? 120'000 : 600'000), 8, 60),
+                 std::min(epochs_for(std::size_t{600} * usual_batch(rows)), 400)));
     config_.schedule = {.shape = Schedule::COSINE, .warmup = 0.03f, .final_factor = 0.01f};
     config_.seed = options.seed;
     config_.threads = options.threads;
+    config_.ranks = monitor.ranks();
     config_.verbose = false;
     const bool refits = problem.plan.learns_from_every_row &&
                         problem.folds.front().train.size() < problem.learnable.size();
@@ -60,6 +71,9 @@ class Runs {
     trained.method = epochs == config_.epochs ? count_of(epochs, "epoch")
                                               : "best at epoch " + std::to_string(epochs) + " of " +
                                                     std::to_string(config_.epochs);
+    if (epoch_part_ < 1) {
+      trained.method += " over " + rounded_text(100 * epoch_part_, 2) + "% of the rows";
+    }
     if (out_of_time_) trained.method += ", cut short by the time limit";
     return trained;
   }
@@ -82,32 +96,39 @@ class Runs {
       if (!monitor_.report(done, loss)) out_of_time_ = true;
       return !out_of_time_;
     };
-    const double steps = static_cast<double>(rows.size()) * config.epochs / config.batch_size;
+    const double steps =
+        epoch_part_ * static_cast<double>(problem_.count(rows)) * config.epochs / config.batch_size;
     Optimizer optimizer = make_optimizer(setup_, options_, steps);
-    const Dataset validation = held_out.empty() ? Dataset() : problem_.dataset(held_out);
-    History history =
-        Trainer(&network, &optimizer, problem_.loss)
-            .fit(problem_.dataset(rows), config, held_out.empty() ? nullptr : &validation);
+    const Dataset validation =
+        held_out.empty() ? Dataset() : problem_.dataset(held_out, config.ranks);
+    History history = Trainer(&network, &optimizer, problem_.loss)
+                          .fit(*problem_.training_rows(rows, config.ranks, epoch_part_), config,
+                               held_out.empty() ? nullptr : &validation);
     done_ += (1 - reported) / static_cast<double>(runs_);
+    if (config.ranks) out_of_time_ = config.ranks->any(out_of_time_);
     return history;
   }
 
   /// Times a few steps, so that the learning rate's decay ends when the time does.
   void fit_epochs_to_time() {
     const Rows all = problem_.learnable;
-    const Rows some = all.first(std::min(all.size(), std::size_t{40} * config_.batch_size));
+    const std::size_t rows = problem_.count(all);
+    const std::size_t steps = problem_.stored ? 400 : 40;
+    const std::size_t timed = std::min(rows, steps * config_.batch_size);
+    const double part = static_cast<double>(timed) / static_cast<double>(rows);
+    if (problem_.stored) epoch_part_ = part;
     Trainer::Config probe = config_;
     probe.epochs = 1;
     const std::unique_ptr<Layer> network = setup_.make();
     const double start = monitor_.seconds_used();
-    run(*network, some, {}, probe);
+    run(*network, problem_.stored ? all : all.first(timed), {}, probe);
     done_ = 0;
-    const double seconds_per_epoch = (monitor_.seconds_used() - start) * runs_ *
-                                     static_cast<double>(all.size()) /
-                                     static_cast<double>(some.size());
+    const double seconds_per_epoch = (monitor_.seconds_used() - start) * runs_ / part;
     const double affordable = 0.85 * monitor_.seconds_left() / seconds_per_epoch;
-    config_.epochs = static_cast<int>(
-        monitor_.settle("affordable epochs", std::clamp<double>(affordable, 1, config_.epochs)));
+    const double epochs = monitor_.settle(
+        "affordable epochs", std::clamp<double>(affordable, epoch_part_, config_.epochs));
+    config_.epochs = std::max(1, static_cast<int>(epochs));
+    epoch_part_ = std::min(epochs, 1.0);
   }
 
   int hold_out(Trained& trained) {
@@ -136,7 +157,7 @@ class Runs {
       std::vector<float> outputs;
     };
     std::vector<std::vector<Snapshot>> snapshots(folds);
-    parallel_for(static_cast<int>(folds), options_.threads, [&](int k) {
+    parallel_for(static_cast<int>(folds), config_.ranks ? 1 : options_.threads, [&](int k) {
       const Fold& fold = problem_.folds[k];
       std::unique_ptr<Layer> network = setup_.make();
       Trainer::Config config = kept_config("fold " + std::to_string(k), [&](StateArchive& archive) {
@@ -208,6 +229,7 @@ class Runs {
   Monitor& monitor_;
   Trainer::Config config_;
   int runs_ = 1;
+  double epoch_part_ = 1;  ///< Of the rows on disk, if the time is too short for all.
   std::atomic<double> done_{0};
   std::atomic<bool> out_of_time_{false};
 };
@@ -220,6 +242,17 @@ RecipePlan plan_single_network(const TableFacts& facts) {
           .held_out_share =
               std::min(is_small ? 0.2 : 0.1, kMostRowsHeldOut / static_cast<double>(facts.rows)),
           .learns_from_every_row = is_small || facts.holds_out_latest};
+}
+
+double single_network_bytes(double weights, double units, const Problem& problem,
+                            const FitOptions& options) {
+  // A weight has two moments, a gradient, its best epoch's copy and a packed copy. A unit has its
+  // value before and after the activation, and their gradients.
+  const int batch = batch_size(problem.count(problem.learnable), options);
+  const double floats = 6 * weights + 4 * units * batch;
+  const int at_once = std::min<int>(resolve_threads(options.threads), std::ssize(problem.folds));
+  // The network of the first run stays during the later ones.
+  return (at_once * floats + weights) * sizeof(float);
 }
 
 Trained train_single_network(const SingleNetwork& setup, const Problem& problem,

@@ -20,6 +20,10 @@ struct SingleNetwork {
 /// Cross-validates a small table, and holds part of a large one out.
 RecipePlan plan_single_network(const TableFacts& facts);
 
+/// What training takes, where a row passes through `units` values.
+double single_network_bytes(double weights, double units, const Problem& problem,
+                            const FitOptions& options);
+
 Trained train_single_network(const SingleNetwork& setup, const Problem& problem,
                              const FitOptions& options, Monitor& monitor);
 

@@ -28,10 +28,26 @@ constexpr double kBestEffort = 8;
 constexpr double kNearlyExact = 0.02;
 constexpr double kExactSteps = 20'000;
 constexpr double kFewestSteps = 150;
+/// A weight, its two moments, its gradient, and its checkpoints.
+constexpr double kBytesPerWeight = (4 + kCheckpointCount) * sizeof(float);
+
+bool is_thorough(double effort) { return effort >= kBestEffort / 2; }
+
+int usual_members(double rows, bool thorough) {
+  const int usual = rows < kManyRows ? 3 : rows < 8 * kManyRows ? 4 : 2;
+  return thorough ? 2 * usual : usual;
+}
+
+/// A time limit, with no preset named, asks for the best model that fits it.
+double most_effort(const FitOptions& options) {
+  const bool is_best =
+      options.preset ? options.preset == kBestRecipe.name : options.time_limit.has_value();
+  return is_best ? kBestEffort : 1;
+}
 
 /// What `tuned` may spend. Large tables get less for each row, since they need fewer epochs.
 double usual_work(const Problem& problem) {
-  const auto rows = static_cast<double>(problem.learnable.size());
+  const auto rows = static_cast<double>(problem.count(problem.learnable));
   const double per_row = 8e6 * (1 + problem.layout.width() / 400.0);
   return std::min(per_row * (rows + 400), 2.4e9 * std::sqrt(rows));
 }
@@ -44,8 +60,8 @@ class Planner {
         options_(options),
         effort_(effort),
         work_(effort * usual_work(problem)),
-        rows_(static_cast<double>(problem.folds.front().train.size())),
-        is_thorough_(effort >= kBestEffort / 2) {}
+        rows_(static_cast<double>(problem.count(problem.folds.front().train))),
+        is_thorough_(is_thorough(effort)) {}
 
   EnsemblePlan plan() const {
     if (effort_ < kHurriedEffort) return {.styles = {only_style()}, .members = members()};
@@ -68,11 +84,10 @@ class Planner {
 
   int members() const {
     if (effort_ < kHurriedEffort) return 2;
-    const auto rows = static_cast<double>(problem_.learnable.size());
+    const auto rows = static_cast<double>(problem_.count(problem_.learnable));
     const auto folds = static_cast<int>(problem_.folds.size());
     if (rows < kManyRows && folds > 1) return folds;
-    const int usual = rows < kManyRows ? 3 : rows < 8 * kManyRows ? 4 : 2;
-    return is_thorough_ ? 2 * usual : usual;
+    return usual_members(rows, is_thorough_);
   }
 
   Style only_style() const {
@@ -134,49 +149,66 @@ class Planner {
   bool is_thorough_;
 };
 
-RecipePlan plan_with_folds(const TableFacts& facts, int folds) {
+/// Whichever styles come to win, so that no run is refused halfway.
+void require_room(const EnsemblePlan& plan, const Problem& problem) {
+  // Those of rows on disk have a share of their own, which `plan_with_folds` keeps to.
+  double embedded = 0;
+  for (const int levels : problem.layout.index_levels) {
+    if (!problem.stored) embedded += levels * kCategoryFeatures;
+  }
+  double scouts = 0;
+  double finalist = 0;
+  for (const Style& style : plan.styles) {
+    scouts += count_weights(style, problem) + embedded;
+    if (plan.finalists == 0) continue;
+    if (const std::optional<Style> larger = plan.follow_up(style, {.unexplained = kNearlyExact})) {
+      finalist = std::max(finalist, count_weights(*larger, problem) + embedded);
+    }
+  }
+  problem.require_room((scouts + plan.finalists * finalist) * plan.members * kBytesPerWeight,
+                       "training this ensemble",
+                       "Give smaller sizes with --hidden, or use --preset plain.");
+}
+
+RecipePlan plan_with_folds(const TableFacts& facts, const FitOptions& options, int folds) {
   const auto rows = static_cast<double>(facts.rows);
+  const bool thorough = is_thorough(most_effort(options));
+  const int networks = (thorough ? 7 : 4) * usual_members(rows, thorough);
+  const double categories =
+      std::min(rows / 4, static_cast<double>(facts.bytes_for_categories) /
+                             (networks * kCategoryFeatures * kBytesPerWeight));
   return {.encoding = {.scaling = EncodingRules::ROBUST,
                        .clips = false,
-                       .most_categories = static_cast<int>(std::clamp(rows / 4, 256.0, 20'000.0)),
-                       .index_above = 48},
+                       .most_categories = static_cast<int>(std::clamp(categories, 256.0, 20'000.0)),
+                       .index_above = TableFacts::kManyCategories},
           .folds = rows < kManyRows ? folds : 10,
           .held_out_share = std::min(0.2, 50'000 / rows),
           .learns_from_every_row = true};
 }
 
-Trained train_within(double most_effort, const Problem& problem, const FitOptions& options,
-                     Monitor& monitor) {
+Trained train(const Problem& problem, const FitOptions& options, Monitor& monitor) {
   const int ranks = monitor.ranks() && !problem.ranks ? monitor.ranks()->size() : 1;
   double affordable = monitor.seconds_left() * kWorkPerSecond *
                       std::min(ranks * resolve_threads(options.threads), kMostThreadsOfUse);
   if (monitor.has_time_limit()) affordable = monitor.settle("affordable work", affordable);
   const Planner planner(problem, options,
-                        std::clamp(affordable / usual_work(problem), 1e-3, most_effort));
-  return train_ensemble(planner.plan(), problem, options, monitor);
+                        std::clamp(affordable / usual_work(problem), 1e-3, most_effort(options)));
+  const EnsemblePlan plan = planner.plan();
+  require_room(plan, problem);
+  return train_ensemble(plan, problem, options, monitor);
 }
 
-RecipePlan plan_tuned(const TableFacts& facts, const FitOptions& /*options*/) {
-  return plan_with_folds(facts, 5);
+RecipePlan plan_tuned(const TableFacts& facts, const FitOptions& options) {
+  return plan_with_folds(facts, options, 5);
 }
 
-RecipePlan plan_best(const TableFacts& facts, const FitOptions& /*options*/) {
-  return plan_with_folds(facts, 10);
-}
-
-/// A time limit, with no preset named, asks for the best model that fits it.
-Trained train_tuned(const Problem& problem, const FitOptions& options, Monitor& monitor) {
-  const bool uses_time = options.time_limit && !options.preset;
-  return train_within(uses_time ? kBestEffort : 1, problem, options, monitor);
-}
-
-Trained train_best(const Problem& problem, const FitOptions& options, Monitor& monitor) {
-  return train_within(kBestEffort, problem, options, monitor);
+RecipePlan plan_best(const TableFacts& facts, const FitOptions& options) {
+  return plan_with_folds(facts, options, 10);
 }
 
 }  // namespace
 
-const Recipe kTunedRecipe{"tuned", plan_tuned, train_tuned};
-const Recipe kBestRecipe{"best", plan_best, train_best};
+const Recipe kTunedRecipe{"tuned", plan_tuned, train};
+const Recipe kBestRecipe{"best", plan_best, train};
 
 }  // namespace moonlet
