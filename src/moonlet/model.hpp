@@ -7,4 +7,5 @@
 #include "moonlet/model/iris.hpp"
 #include "moonlet/model/model.hpp"
 #include "moonlet/model/summary.hpp"
+#include "moonlet/model/training_files.hpp"
 #include "moonlet/moonlet.hpp"
