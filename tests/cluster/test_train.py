@@ -60,12 +60,15 @@ def test_bad_input_on_one_rank_stops_all_with_one_message(shell):
     assert not (shell.folder / "m").exists()
 
 
-def test_a_file_that_one_machine_lacks_stops_all_with_one_message(shell):
-    parts = shell.write_parts([200, 200])
-    (shell.folder / "bare").mkdir()
-    script = f"[ $OMPI_COMM_WORLD_RANK = 0 ] || cd bare; exec {shell.program} train {parts}"
+@pytest.mark.parametrize("copy", ["missing", "stale"])
+def test_one_machines_copy_of_the_files_stops_all_with_one_message(shell, copy):
+    parts = shell.write_parts([200, 200]) + " --preset best"
+    (shell.folder / "other").mkdir()
+    if copy == "stale":
+        shell.write_parts([200, 200], "other/part", seed=1)
+    script = f"[ $OMPI_COMM_WORLD_RANK = 0 ] || cd other; exec {shell.program} train {parts}"
     [complaint] = shell.complaints(["-c", script], 1, ranks=2, program="sh")
-    assert "cannot be read" in complaint
+    assert {"missing": "cannot be read", "stale": "rank 1 has other data"}[copy] in complaint
 
 
 def children_of(process):
@@ -96,18 +99,22 @@ def test_ranks_on_one_machine_divide_its_cores(shell):
 
 
 @pytest.mark.parametrize(
-    ("options", "saved"),
+    ("rows", "options", "saver"),
     [
-        ("--preset plain --hidden 128,128 --epochs 10", "m.checkpoint/[0-9]*"),
-        ("--preset best --hidden 32 --epochs 2", "m.checkpoint/rank-1/[0-9]*"),
+        (2000, "--preset plain --hidden 128,128 --epochs 10", "."),
+        (2000, "--preset best --hidden 32 --epochs 2", "rank-1"),
+        (70_000, "--hidden 16 --epochs 1 --batch 512 --memory 60M", "."),
     ],
+    ids=["one network", "spread members", "members on divided rows"],
 )
-def test_a_killed_rank_ends_the_job_and_it_resumes_to_the_same_model(shell, options, saved):
-    train = f"train {shell.write_parts([2000, 4000])} {options}"
-    shell.run(f"{train} -o whole", ranks=2)
+def test_a_killed_rank_ends_the_job_and_it_resumes_to_the_same_model(shell, rows, options, saver):
+    train = f"train {shell.write_parts([rows, 2 * rows])} {options}"
+    on_disk = "temporary file" in shell.run(f"{train} -o whole", ranks=2).stderr
+    assert on_disk == ("--memory" in options)
     train += " -o m --checkpoint-every 0"
     with subprocess.Popen(shell.line(train, ranks=2), cwd=shell.folder) as job:
-        wait_for(saved, job, shell.folder)
+        for folder in (".", saver):
+            wait_for(f"{folder}/[0-9]*", job, shell.folder / "m.checkpoint")
         os.kill(children_of(job)[-1], signal.SIGKILL)
         assert job.wait(timeout=100) != 0
     assert not (shell.folder / "m").exists()

@@ -79,11 +79,14 @@ Model Fitting::train() {
       .stored = stored_ ? &*stored_ : nullptr,
       .memory = memory_};
 
+  const ListState list_problem = [&](StateArchive& archive) {
+    show_problem(problem, decoder_, from_, archive);
+  };
+  if (monitor_.ranks() && !problem.ranks) check_same_problem(*monitor_.ranks(), list_problem);
   if (context_.checkpoint) {
     OptionValues options = record_.options;
     if (stored_) options.emplace_back("memory", memory_.text());  // It decides the rows' order.
-    context_.checkpoint->begin(
-        options, [&](StateArchive& archive) { show_problem(problem, decoder_, from_, archive); });
+    context_.checkpoint->begin(options, list_problem);
   }
 
   // It comes first, so that it counts against a time limit.

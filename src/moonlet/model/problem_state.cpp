@@ -1,6 +1,8 @@
 #include "moonlet/model/problem_state.hpp"
 
+#include "moonlet/model/state_file.hpp"
 #include "moonlet/model/stored/stored_rows.hpp"
+#include "moonlet/train/ranks.hpp"
 
 namespace moonlet {
 
@@ -30,6 +32,15 @@ void show_problem(const Problem& problem, const Decoder& decoder, const Model* f
   show(decoder.scales);
   show(decoder.offsets);
   if (from) show(from->to_bytes());
+}
+
+void check_same_problem(Ranks& ranks, const ListState& show) {
+  const std::vector<std::string> prints = ranks.all_gather(fingerprint(show));
+  for (int rank = 1; rank < ranks.size(); ++rank) {
+    if (prints[rank] == prints[0]) continue;
+    throw Error("rank " + std::to_string(rank) +
+                " has other data than rank 0. Give every machine the same files.");
+  }
 }
 
 }  // namespace moonlet

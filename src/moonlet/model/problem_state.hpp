@@ -11,4 +11,7 @@ namespace moonlet {
 void show_problem(const Problem& problem, const Decoder& decoder, const Model* from,
                   StateArchive& archive);
 
+/// For ranks that each hold all the rows: throws on all unless they show the same.
+void check_same_problem(Ranks& ranks, const ListState& show);
+
 }  // namespace moonlet
