@@ -24,7 +24,7 @@ def search(table: pd.DataFrame, target: str) -> GridSearchCV:
 
 
 def with_predictions(rows: pd.DataFrame, model: TabularClassifier) -> pd.DataFrame:
-    labels = model.predict(rows) if len(rows) else []
+    labels: Any = model.predict(rows) if len(rows) else []
     return rows.assign(prediction=pd.array(labels, dtype="string"))
 
 
