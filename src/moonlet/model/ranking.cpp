@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "moonlet/base/random.hpp"
+#include "moonlet/model/radix_sort.hpp"
 
 namespace moonlet {
 namespace {
@@ -14,6 +15,56 @@ struct Step {
   double true_at = 0;
   double false_at = 0;
   double false_above = 0;  ///< Between this step and the next higher one.
+};
+
+struct TrueRow {
+  float probability, weight;
+};
+
+/// One class's steps. A guide, by a probability's leading bits, leaves only a few to search.
+class Staircase {
+ public:
+  explicit Staircase(std::vector<TrueRow> rows) {
+    radix_sort(rows, [](const TrueRow& row) { return -row.probability; });
+    steps_.reserve(rows.size() + 1);
+    for (const auto& [p, weight] : rows) {
+      if (steps_.empty() || steps_.back().probability != p) steps_.push_back({p});
+      steps_.back().true_at += weight;
+    }
+    if (!rows.empty()) {
+      lowest_ = rows.back().probability;
+      top_ = ordered_bits(rows.front().probability);
+      while (stretch_of(lowest_) > 2 * steps_.size()) ++shift_;
+      guide_.resize(stretch_of(lowest_) + 2);
+      for (const Step& step : steps_) ++guide_[stretch_of(step.probability) + 1];
+      std::partial_sum(guide_.begin(), guide_.end(), guide_.begin());
+    }
+    steps_.push_back({-1});
+  }
+
+  void add_false(float p, float weight) {
+    Step* step = &steps_.back();
+    if (p >= lowest_) {
+      const std::uint32_t* range = &guide_[stretch_of(p)];
+      step = std::ranges::lower_bound(&steps_[range[0]], &steps_[range[1]], p, std::greater(),
+                                      &Step::probability);
+    }
+    (step->probability == p ? step->false_at : step->false_above) += weight;
+  }
+
+  /// They fall, and end in one below every probability.
+  const std::vector<Step>& steps() const { return steps_; }
+
+ private:
+  std::size_t stretch_of(float p) const {
+    return (top_ - std::min(top_, ordered_bits(p))) >> shift_;
+  }
+
+  std::vector<Step> steps_;
+  std::vector<std::uint32_t> guide_;  ///< The first step of each stretch.
+  float lowest_ = HUGE_VALF;
+  std::uint32_t top_ = 0;
+  int shift_ = 0;
 };
 
 /// A point is left out if it is this near to the last one, which keeps a few hundred at most.
@@ -41,7 +92,6 @@ std::vector<RocPoint> roc_of(const std::vector<Step>& steps, double all_trues, d
   return points;
 }
 
-/// `steps` fall, and end in one below every probability.
 Ranking::Areas areas_of(const std::vector<Step>& steps) {
   double trues = 0;
   double falses = 0;
@@ -85,23 +135,13 @@ std::vector<Ranking::Areas> Ranking::areas() const {
     }
   };
   // Only the true rows are sorted, which is what keeps a thousand classes quick.
-  std::vector<std::vector<std::pair<float, float>>> trues(width_);
-  for_each_cell(true, [&](int j, float p, float weight) { trues[j].emplace_back(p, weight); });
-  std::vector<std::vector<Step>> steps(width_);
-  for (int j = 0; j < width_; ++j) {
-    std::ranges::sort(trues[j], std::greater());
-    for (const auto& [p, weight] : trues[j]) {
-      if (steps[j].empty() || steps[j].back().probability != p) steps[j].push_back({p});
-      steps[j].back().true_at += weight;
-    }
-    steps[j].push_back({-1});
-  }
-  for_each_cell(false, [&](int j, float p, float weight) {
-    Step& step = *std::ranges::lower_bound(steps[j], p, std::greater(), &Step::probability);
-    (step.probability == p ? step.false_at : step.false_above) += weight;
-  });
+  std::vector<std::vector<TrueRow>> trues(width_);
+  for_each_cell(true, [&](int j, float p, float weight) { trues[j].push_back({p, weight}); });
+  std::vector<Staircase> stairs;
+  for (std::vector<TrueRow>& rows : trues) stairs.emplace_back(std::move(rows));
+  for_each_cell(false, [&](int j, float p, float weight) { stairs[j].add_false(p, weight); });
   std::vector<Areas> result;
-  for (const auto& of_class : steps) result.push_back(areas_of(of_class));
+  for (const Staircase& of_class : stairs) result.push_back(areas_of(of_class.steps()));
   return result;
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "moonlet/model/radix_sort.hpp"
+
 namespace moonlet::int8 {
 namespace {
 
@@ -45,7 +47,7 @@ struct Spread {
 std::vector<float> sorted_column(const Tensor& values, int column) {
   std::vector<float> sorted(values.rows());
   for (int r = 0; r < values.rows(); ++r) sorted[r] = values.at(r, column);
-  std::ranges::sort(sorted);
+  radix_sort(sorted);
   return sorted;
 }
 

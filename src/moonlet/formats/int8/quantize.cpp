@@ -7,6 +7,7 @@
 #include "moonlet/formats/int8/input_ranges.hpp"
 #include "moonlet/formats/int8/outliers.hpp"
 #include "moonlet/formats/int8/rounding.hpp"
+#include "moonlet/kernels/arithmetic.hpp"
 
 namespace moonlet::int8 {
 namespace {
@@ -19,10 +20,12 @@ constexpr float kLogitStep = 1.0f / 16;
 
 /// Fails if any is not finite.
 float largest_size(std::span<const float> values) {
-  const auto [low, high] = std::ranges::minmax(values);
-  if (!std::isfinite(high - low))
+  if (!kernels::all_finite(values)) {
     fail("the calibration rows overflow the network. Remove outliers.");
-  return std::max({-low, high, 1e-20f});
+  }
+  float largest = 1e-20f;
+  for (const float value : values) largest = std::max(largest, std::abs(value));
+  return largest;
 }
 
 std::vector<double> column_means(const Tensor& values) {

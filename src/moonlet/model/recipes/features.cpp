@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "moonlet/kernels/norm.hpp"
+#include "moonlet/model/radix_sort.hpp"
 #include "moonlet/model/recipes/whitening.hpp"
 #include "moonlet/nn/activation_layer.hpp"
 #include "moonlet/nn/affine.hpp"
@@ -42,7 +43,7 @@ class Ranks {
   Ranks(const ConstMatrix& sample, int column) {
     std::vector<float> sorted(sample.rows());
     for (int r = 0; r < sample.rows(); ++r) sorted[r] = sample.at(r, column);
-    std::ranges::sort(sorted);
+    radix_sort(sorted);
     double total = 0;
     for (auto run = sorted.begin(); run != sorted.end();) {
       const auto end = std::find_if(run, sorted.end(), [&](float x) { return x != *run; });
