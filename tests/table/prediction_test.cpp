@@ -49,6 +49,17 @@ TEST(Prediction, TheFileDecidesItsNotationAndTheModelBreaksTies) {
   EXPECT_FAILS(predicted("x\n€5\n", trained_on("x,y\n$1,a\n")), "in $");
 }
 
+TEST(Prediction, TheEndOfALongFileCanStillDecideItsNotation) {
+  const auto last_row = [](std::string_view end) {
+    std::string text = "x,z\n";
+    for (int row = 0; row < 3000; ++row) text += "7," + std::string(500, 'a') + "\n";
+    const std::string rows = predicted(text.append(end), trained_on("x;y\n1,5;a\n"));
+    return rows.substr(rows.rfind('\n', rows.size() - 2) + 1);
+  };
+  EXPECT_EQ(last_row("1.234,a\n"), "1.234\n");
+  EXPECT_EQ(last_row("\"2,5\",a\n1.234,a\n"), "1234\n");
+}
+
 TEST(Prediction, FilesWithoutAHeaderOrWithOneColumn) {
   const ColumnRequest named = trained_on("a,b,y\n1,2,x\n");
   EXPECT_FAILS(predicted("3,4\n", named), "no header", "--header none");

@@ -346,6 +346,24 @@ void PredictionPlanner::observe(std::span<const std::string_view> slabs) {
   survey_.add(slabs, file_.layout());
 }
 
+bool PredictionPlanner::looks_plain() const {
+  const auto is_number = [&](std::size_t i) {
+    return given_.columns[i].type == ColumnType::NUMBER;
+  };
+  const auto is_plain = [](const Evidence& evidence) {
+    return evidence.numbers > 0 && evidence.with_unit == 0 && evidence.decimal.second == 0;
+  };
+  return is_comma_separated(file_.layout()) && std::ranges::all_of(surveyed_, is_number) &&
+         std::ranges::all_of(survey_.evidence(), is_plain);
+}
+
+void PredictionPlanner::presume_points() {
+  for (const std::size_t i : surveyed_) {
+    char& decimal = given_.columns[i].notation.decimal;
+    if (decimal == 0) decimal = '.';
+  }
+}
+
 FilePlan PredictionPlanner::plan() {
   const std::vector<Evidence> evidence = survey_.evidence();
   Conventions here;

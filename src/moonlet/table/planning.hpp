@@ -64,6 +64,11 @@ class PredictionPlanner {
   ~PredictionPlanner() = default;
 
   void observe(std::span<const std::string_view> slabs);
+  /// Whether the file has commas between its cells, and has shown only plain numbers where the
+  /// model wants no category. Only a quotation mark or a unit could then change its notation.
+  bool looks_plain() const;
+  /// For a file that looks plain, and has neither in its other rows.
+  void presume_points();
   /// The plan that suits what has been observed. A tie that has been broken stays broken.
   FilePlan plan();
 

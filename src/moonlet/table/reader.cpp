@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <utility>
 
@@ -87,7 +88,7 @@ class TableReader::State {
       CsvFile& file = *current_.file;
       planner_.emplace(file, options_, *request_);
       if (file.can_rewind()) {
-        while (!file.at_end()) planner_->observe(file.next(slab_count_(file)));
+        survey_for_prediction(file);
         file.rewind();
         current_.plan = planner_->plan();
         planner_.reset();
@@ -95,6 +96,24 @@ class TableReader::State {
     }
     builder_.start_file(current_.file->name(), current_.file->layout());
     note_layout(*current_.file);
+  }
+
+  /// Looking at every cell takes as long as reading it, so a plain file is only searched.
+  void survey_for_prediction(CsvFile& file) {
+    planner_->observe(file.next(1));
+    if (!file.at_end() && planner_->looks_plain()) {
+      const auto is_plain = [](std::string_view slab) {
+        return std::ranges::none_of(
+            std::array<std::string_view, 5>{"\"", "%", "$", "€", "£"},
+            [&](std::string_view mark) { return slab.find(mark) != slab.npos; });
+      };
+      bool plain = true;
+      while (plain && !file.at_end()) plain = std::ranges::all_of(file.next(1), is_plain);
+      if (plain) return planner_->presume_points();
+      file.rewind();
+      planner_.emplace(file, options_, *request_);
+    }
+    while (!file.at_end()) planner_->observe(file.next(slab_count_(file)));
   }
 
   void note_layout(const CsvFile& file) {
