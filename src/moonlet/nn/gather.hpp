@@ -14,6 +14,8 @@ class Gather final : public Layer {
   /// A run of columns, `repeats` times over.
   Gather(int in_features, Range columns, int repeats);
 
+  std::span<const Range> runs() const { return runs_; }
+
   using Layer::backward;
   using Layer::forward;
   void forward(const ConstMatrix& in, const Matrix& out, Context& context) const override;

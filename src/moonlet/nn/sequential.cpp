@@ -7,6 +7,7 @@
 #include "moonlet/nn/activation_layer.hpp"
 #include "moonlet/nn/dense.hpp"
 #include "moonlet/nn/mlp.hpp"
+#include "moonlet/nn/shortcuts.hpp"
 
 #if !MOONLET_PORTABLE
 #include <typeinfo>
@@ -155,6 +156,15 @@ struct Sequential::Layout {
   int kept_steps = 0;  ///< All but the last, unless its `backward` reads an output.
   int kept_cols = 0;
   int widest = 0;  ///< Of the buffers that steps write in turn.
+#if MOONLET_PORTABLE
+  static constexpr std::optional<Range> view = {};
+#else
+  std::optional<Range> view = {};  ///< Columns of the input that stand in for the first step.
+#endif
+
+  ConstMatrix viewed(const ConstMatrix& in) const {
+    return view ? in.slice_cols(view->first, view->count) : in;
+  }
 
   /// One is enough to predict through two steps, which saves megabytes in a transformer's block.
   /// The chain, which takes single rows, always wants two.
@@ -166,9 +176,13 @@ struct Sequential::Layout {
 Sequential::Layout Sequential::layout(const Pass& pass, int in_width) const {
   Layout sizes = {step_count(pass)};
   if (sizes.steps == 0) return sizes;
+#if !MOONLET_PORTABLE
+  if (sizes.steps > 1 && !steps_[0].is_dense) sizes.view = passed_columns(*steps_[0].layer);
+#endif
   const Step& last = steps_[sizes.steps - 1];
-  const bool reads_output =
-      last.is_dense ? last.activation != ActType::LINEAR : !last.layer->as_activation();
+  const bool reads_output = last.is_dense
+                                ? last.activation != ActType::LINEAR
+                                : !last.layer->as_activation() && !ignores_own_output(*last.layer);
   sizes.kept_steps = sizes.steps - !(pass.training && reads_output);
   for (int i = 0; i < sizes.kept_steps; ++i) {
     const int width = width_after(i, in_width);
@@ -215,8 +229,8 @@ void Sequential::forward_for_prediction(const ConstMatrix& in, const Matrix& out
   if (sizes.steps == 0) return kernels::copy(in, out);
   const Context::Scope scope(context);
   TakingTurns turns(context, in.rows(), sizes.widest, sizes.buffers(context.pass()));
-  ConstMatrix from = in;
-  for (int i = 0; i < sizes.steps; ++i) {
+  ConstMatrix from = sizes.viewed(in);
+  for (int i = sizes.view ? 1 : 0; i < sizes.steps; ++i) {
     const Matrix to = i + 1 == sizes.steps ? out : turns.next(in.rows(), width_after(i, in.cols()));
     run_step(steps_[i], from, to, {}, context);
     from = to;
@@ -232,9 +246,10 @@ void Sequential::forward_for_training(const ConstMatrix& in, const Matrix& out,
   for (int i = 0; i < sizes.kept_steps; ++i) {
     const Step& step = steps_[i];
     const Matrix to = reshaped(next, rows, width_after(i, in.cols()));
-    run_step(step, from, to, step.stored_slopes(to), context);
+    const bool is_view = i == 0 && sizes.view;
+    if (!is_view) run_step(step, from, to, step.stored_slopes(to), context);
     next += static_cast<size_t>(rows) * step.kept_cols(to.cols());
-    from = to;
+    from = is_view ? sizes.viewed(in) : ConstMatrix(to);
   }
   if (sizes.kept_steps == sizes.steps) return kernels::copy(from, out);
   run_step(steps_[sizes.steps - 1], from, out, {}, context);
@@ -267,6 +282,7 @@ void Sequential::backward(const ConstMatrix& in, const ConstMatrix& out,
   const int first = wants_grad_in ? 0 : first_trainable_step(sizes.steps);
 
   Matrix output = sizes.kept_steps == sizes.steps ? recall_output(sizes.steps - 1) : Matrix();
+  const ConstMatrix view = sizes.viewed(in);
   ConstMatrix gradient = grad_out;
   bool slopes_applied = false;  // A Dense applies those of the Dense before it as it stores.
   for (int i = sizes.steps - 1; i >= first; --i) {
@@ -277,8 +293,10 @@ void Sequential::backward(const ConstMatrix& in, const ConstMatrix& out,
       gradient = delta;
     }
     const Matrix before = i > 0 ? recall_output(i - 1) : Matrix();
-    const ConstMatrix& input = i > 0 ? before : in;
-    const Matrix to = i == 0 ? grad_in : turns.next(rows, before.cols());
+    const ConstMatrix& input = i == 1 && sizes.view ? view : i > 0 ? before : in;
+    const bool is_unwanted =
+        i == first && !wants_grad_in && !step.is_dense && leaves_discarded_gradient(*step.layer);
+    const Matrix to = i == 0 || is_unwanted ? grad_in : turns.next(rows, before.cols());
     if (step.is_dense) {
       step.dense().backward_fused(input, gradient, i > first || wants_grad_in ? to : Matrix(),
                                   i > 0 ? steps_[i - 1].slopes(before) : kernels::Slopes(),
