@@ -13,41 +13,61 @@
 
 MOONLET_TARGET_BEGIN
 
-/// `kVectors` vectors of one row of the product, which stay in registers.
-template <int kVectors, class Lanes>
-MOONLET_INLINE void multiply_strip(const SparseMatrix& left, int row, const float* right,
-                                   size_t stride, const float* start, float* out,
-                                   const Lanes& lanes) {
-  Vec sums[kVectors];
-  MOONLET_UNROLL
-  for (int v = 0; v < kVectors; ++v) sums[v] = start ? lanes.load(start + v * kLanes) : splat(0);
-  for (int64_t i = left.begin(row), end = left.end(row); i < end; ++i) {
-    const Vec value = splat(left.values[i]);
-    const float* from = right + left.columns[i] * stride;
-    MOONLET_UNROLL
-    for (int v = 0; v < kVectors; ++v) {
-      sums[v] = mul_add(value, lanes.load(from + v * kLanes), sums[v]);
+inline constexpr int kMostStripVectors = 8;
+/// The rows of a large `right` come from memory, so each is asked for this many entries ahead.
+inline constexpr int kEntriesAhead = 12;
+inline constexpr size_t kNearFloats = 128 * 1024;
+
+/// `kVectors` vectors of each row of the product, which stay in registers. The last may be partial.
+template <int kVectors = kMostStripVectors>
+void multiply_strip(const SparseMatrix& left, const ConstMatrix& right, const ConstMatrix& start,
+                    const Matrix& out) {
+  if constexpr (kVectors > 1) {
+    if (out.cols() <= (kVectors - 1) * kLanes) {
+      return multiply_strip<kVectors - 1>(left, right, start, out);
     }
   }
-  MOONLET_UNROLL
-  for (int v = 0; v < kVectors; ++v) lanes.store(sums[v], out + v * kLanes);
+  const FirstLanes last(out.cols() - (kVectors - 1) * kLanes);
+  const auto load = [&](const float* row, int v) MOONLET_LAMBDA {
+    return v == kVectors - 1 ? last.load(row + v * kLanes) : AllLanes::load(row + v * kLanes);
+  };
+  const float* const rows = right.data();
+  const size_t stride = right.stride();
+  const int cols = out.cols();
+  const bool is_far = right.rows() * stride > kNearFloats && left.rows > 0;
+  // Rows that follow each other in memory can be fetched across their ends.
+  const int64_t last_end = is_far && !left.picks ? left.end(left.rows - 1) : 0;
+  for (int r = 0; r < left.rows; ++r) {
+    Vec sums[kVectors];
+    MOONLET_UNROLL
+    for (int v = 0; v < kVectors; ++v) sums[v] = start.empty() ? splat(0) : load(start.row(r), v);
+    const int64_t end = left.end(r);
+    const int64_t fetch_end = is_far ? std::max(end, last_end) - kEntriesAhead : 0;
+    for (int64_t i = left.begin(r); i < end; ++i) {
+      if (i < fetch_end) {
+        const float* ahead = rows + left.columns[i + kEntriesAhead] * stride;
+        for (int c = 0; c < kVectors * kLanes; c += 16) __builtin_prefetch(ahead + c);
+        __builtin_prefetch(ahead + cols - 1);
+      }
+      const Vec value = splat(left.values[i]);
+      const float* from = rows + left.columns[i] * stride;
+      MOONLET_UNROLL
+      for (int v = 0; v < kVectors; ++v) sums[v] = mul_add(value, load(from, v), sums[v]);
+    }
+    float* to = out.row(r);
+    MOONLET_UNROLL
+    for (int v = 0; v < kVectors - 1; ++v) AllLanes::store(sums[v], to + v * kLanes);
+    last.store(sums[kVectors - 1], to + (kVectors - 1) * kLanes);
+  }
 }
 
 /// out = start + left × right, where `start` may be empty, or `out` itself.
 void multiply_sparse(const SparseMatrix& left, const ConstMatrix& right, const ConstMatrix& start,
                      const Matrix& out) {
-  constexpr int kStrip = 4;
-  for (int r = 0; r < left.rows; ++r) {
-    const auto start_at = [&](int c) { return start.empty() ? nullptr : start.row(r) + c; };
-    int done = 0;
-    for (; done + kStrip * kLanes <= out.cols(); done += kStrip * kLanes) {
-      multiply_strip<kStrip>(left, r, right.data() + done, right.stride(), start_at(done),
-                             out.row(r) + done, AllLanes());
-    }
-    for_each_vector(out.cols() - done, [&](int c, auto lanes) MOONLET_LAMBDA {
-      multiply_strip<1>(left, r, right.data() + done + c, right.stride(), start_at(done + c),
-                        out.row(r) + done + c, lanes);
-    });
+  for (int done = 0; done < out.cols(); done += kMostStripVectors * kLanes) {
+    const int cols = std::min(kMostStripVectors * kLanes, out.cols() - done);
+    multiply_strip(left, right.slice_cols(done, cols), start.slice_cols(done, cols),
+                   out.slice_cols(done, cols));
   }
 }
 
