@@ -87,15 +87,6 @@ if(NOT TARGET utf8proc::utf8proc)
   add_library(utf8proc::utf8proc ALIAS utf8proc)
 endif()
 
-moonlet_find_plain_library(lbfgs lbfgs.h)
-if(NOT TARGET lbfgs::lbfgs)
-  # Its last release has no CMake files, and one source.
-  moonlet_download(liblbfgs chokkan/liblbfgs v1.10)
-  add_library(lbfgs STATIC EXCLUDE_FROM_ALL ${liblbfgs_SOURCE_DIR}/lib/lbfgs.c)
-  target_include_directories(lbfgs SYSTEM PUBLIC ${liblbfgs_SOURCE_DIR}/include)
-  add_library(lbfgs::lbfgs ALIAS lbfgs)
-endif()
-
 find_path(MOONLET_PROTOZERO_DIR protozero/pbf_message.hpp)
 if(NOT MOONLET_PROTOZERO_DIR)
   moonlet_download(protozero mapbox/protozero v1.7.1)
@@ -104,7 +95,7 @@ endif()
 add_library(moonlet_protozero INTERFACE)
 target_include_directories(moonlet_protozero SYSTEM INTERFACE ${MOONLET_PROTOZERO_DIR})
 
-list(APPEND MOONLET_LINKED_LIBRARIES ZLIB::ZLIB utf8proc::utf8proc lbfgs::lbfgs)
+list(APPEND MOONLET_LINKED_LIBRARIES ZLIB::ZLIB utf8proc::utf8proc)
 
 add_library(moonlet_text INTERFACE)
 target_link_libraries(moonlet_text INTERFACE fmt::fmt-header-only nlohmann_json::nlohmann_json)

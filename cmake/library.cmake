@@ -62,7 +62,7 @@ moonlet_add_folder(nn HOT USES moonlet_kernels)
 moonlet_add_folder(train HOT GLOB train/*.cpp USES moonlet_nn)
 
 if(NOT MOONLET_CORE_ONLY)
-  moonlet_add_folder(solvers HOT GLOB train/solvers/*.cpp USES moonlet_train lbfgs::lbfgs)
+  moonlet_add_folder(solvers HOT GLOB train/solvers/*.cpp USES moonlet_train)
   moonlet_add_folder(table HOT USES
     moonlet_runtime moonlet_text FastFloat::fast_float date::date utf8proc::utf8proc
     ZLIB::ZLIB)

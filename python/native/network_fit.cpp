@@ -1,5 +1,6 @@
 // Carries arrays, settings and progress between an estimator and `scikit_fit`.
 
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -64,10 +65,8 @@ void for_each_number(ScikitState& state, const Visit& visit) {
 ScikitState read_state(const nb::dict& progress) {
   ScikitState state;
   for_each_number(state, [&](const char* name, auto& value) { read(progress, name, value); });
-  if (progress.contains("moments")) {
-    const Array held{nb::object(progress["moments"])};
-    const auto moments = held.values<const float>();
-    state.moments.assign(moments.begin(), moments.end());
+  if (progress.contains("moments")) {  // The dict keeps them alive.
+    state.moments = Array(nb::object(progress["moments"])).values<const float>();
   }
   return state;
 }
@@ -75,9 +74,12 @@ ScikitState read_state(const nb::dict& progress) {
 nb::dict state_fields(ScikitState& state) {
   nb::dict fields;
   for_each_number(state, [&](const char* name, auto value) { fields[name] = value; });
-  const nb::object moments = new_array(Element::FLOAT32, state.moments.size());
-  std::ranges::copy(state.moments, Array(moments).values<float>().begin());
-  fields["moments"] = moments;
+  if (!state.moments_owner || state.moments.empty()) return fields;
+  using Owner = std::shared_ptr<const void>;
+  const nb::capsule owner(new Owner(state.moments_owner),
+                          [](void* kept) noexcept { delete static_cast<Owner*>(kept); });
+  fields["moments"] =
+      nb::ndarray<nb::numpy, const float>(state.moments.data(), {state.moments.size()}, owner);
   return fields;
 }
 
@@ -127,8 +129,8 @@ nb::dict fit_network(Network& network, nb::handle inputs, nb::handle targets, nb
   ScikitState state = read_state(progress);
   const auto dropout = nb::cast<float>(settings["dropout"]);
 
-  // Adam's moments and their copies, or the 25 vectors of doubles of L-BFGS.
-  const double copies = options.solver == ScikitOptions::LBFGS ? 56 : 8;
+  // The weights, Adam's moments, and their copies, or the 25 vectors of L-BFGS.
+  const double copies = options.solver == ScikitOptions::LBFGS ? 30 : 8;
   require_memory(copies * static_cast<double>(network.layers.parameters().size_bytes()),
                  "training these layers", "Use smaller hidden_layer_sizes.");
 

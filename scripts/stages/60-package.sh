@@ -10,6 +10,6 @@ prefix/bin/moonlet train -o iris.moonlet
 build/outside iris.moonlet
 build/outside_c iris.moonlet
 
-if grep -rnE '#include [<"](hwy|fmt|nlohmann|CLI|date|fast_float|utf8proc|zlib|protozero|lbfgs)' prefix/include; then
+if grep -rnE '#include [<"](hwy|fmt|nlohmann|CLI|date|fast_float|utf8proc|zlib|protozero)' prefix/include; then
   die "An installed header includes another library's."
 fi

@@ -1,130 +1,195 @@
 #include "moonlet/train/solvers/lbfgs.hpp"
 
-#include <lbfgs.h>
-
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <exception>
 #include <limits>
-#include <memory>
-#include <new>
 #include <optional>
-#include <vector>
 
+#include "moonlet/base/buffer.hpp"
 #include "moonlet/base/error.hpp"
 #include "moonlet/kernels/arithmetic.hpp"
+#include "moonlet/kernels/vectors.hpp"
 
 namespace moonlet {
 namespace {
 
+using kernels::add_scaled;
+using kernels::dot;
+using Vector = std::span<float>;
+
 constexpr int kCorrections = 10;
 constexpr int kLineSearchSteps = 20;
 constexpr double kSmallestRelativeFall = 1e-9;
+/// Wolfe's conditions: a step keeps this share of the fall that its first slope promised, and ends
+/// on a slope that is at most that share as steep.
+constexpr double kLeastFall = 1e-4;
+constexpr double kSteepestEnd = 0.9;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-/// libLBFGS keeps its vectors in double, and cannot be left by an exception or in a line search.
+void scale(Vector values, double factor) {
+  const Matrix row(values.data(), 1, static_cast<int>(values.size()));
+  kernels::scale(row, static_cast<float>(factor), row);
+}
+
+/// The latest steps, and how the gradient changed over each. They are floats, as the weights are:
+/// on a wide network, reading them takes longer than the gradient does.
+class Curvature {
+ public:
+  explicit Curvature(size_t size) : size_(size), memory_(size * 2 * kCorrections) {}
+
+  void add(Vector from, Vector to, Vector gradient_before, Vector gradient) {
+    const int slot = added_ % kCorrections;
+    add_scaled(to, -1, from, step(slot));
+    add_scaled(gradient, -1, gradient_before, change(slot));
+    products_[slot] = dot(step(slot), change(slot));
+    // Only rounding can make the product fall short of 0.
+    added_ = products_[slot] > 0 ? added_ + 1 : 0;
+  }
+  void forget() { added_ = 0; }
+
+  /// Turns a gradient into the step down, by the two-loop recursion.
+  void turn(Vector direction) {
+    if (added_ == 0) return scale(direction, -1 / std::sqrt(dot(direction, direction)));
+    const int oldest = std::max(0, added_ - kCorrections);
+    std::array<double, kCorrections> shares = {};
+    for (int i = added_ - 1; i >= oldest; --i) {
+      const int slot = i % kCorrections;
+      shares[slot] = dot(step(slot), direction) / products_[slot];
+      add_scaled(direction, static_cast<float>(-shares[slot]), change(slot), direction);
+    }
+    const int newest = (added_ - 1) % kCorrections;
+    scale(direction, -products_[newest] / dot(change(newest), change(newest)));
+    for (int i = oldest; i < added_; ++i) {
+      const int slot = i % kCorrections;
+      const double share = shares[slot] + dot(change(slot), direction) / products_[slot];
+      add_scaled(direction, static_cast<float>(-share), step(slot), direction);
+    }
+  }
+
+ private:
+  Vector step(int slot) { return memory_.span().subspan(size_ * 2 * slot, size_); }
+  Vector change(int slot) { return memory_.span().subspan(size_ * (2 * slot + 1), size_); }
+
+  size_t size_;
+  Buffer memory_;
+  std::array<double, kCorrections> products_ = {};
+  int added_ = 0;
+};
+
+/// A point on the line of search.
+struct Probe {
+  double step, value, slope;
+};
+
+/// The lowest point of the cubic through both, kept away from the ends.
+double step_between(const Probe& near, const Probe& far) {
+  const double width = far.step - near.step;
+  const double bend = near.slope + far.slope - 3 * (far.value - near.value) / width;
+  const double root = std::sqrt(bend * bend - near.slope * far.slope);
+  const double share = 1 - (far.slope + root - bend) / (far.slope - near.slope + 2 * root);
+  return near.step + width * (std::isfinite(share) ? std::clamp(share, 0.1, 0.9) : 0.1);
+}
+
 class Search {
  public:
-  Search(std::span<float> weights, const ValueAndGradient& objective, const LbfgsOptions& options)
-      : weights_(weights),
-        objective_(objective),
-        options_(options),
-        gradient_(weights.size()),
-        best_weights_(weights.begin(), weights.end()) {}
+  Search(Vector weights, const ValueAndGradient& objective, const LbfgsOptions& options)
+      : weights_(weights), objective_(objective), options_(options), curvature_(weights.size()) {
+    std::ranges::copy(weights_, best_weights_.data());
+  }
 
-  LbfgsResult run() {
+  LbfgsResult run() try {
     // A line search fails at a kink or where rounding hides the slope. Starting afresh often helps.
     for (double before = best_; !reason_; before = best_) {
       descend();
-      if (!std::isfinite(best_) || best_ >= before) break;
+      return_to_best();
+      if (best_ >= before) break;
     }
-    std::ranges::copy(best_weights_, weights_.begin());
-    if (failure_) std::rethrow_exception(failure_);
     if (!std::isfinite(best_)) {
       throw Diverged("L-BFGS cannot start, since the loss is not finite. Please scale the data.");
     }
     return {reason_.value_or(LbfgsResult::CONVERGED), iterations_, best_};
+  } catch (...) {
+    return_to_best();
+    throw;
   }
 
  private:
+  void return_to_best() { std::ranges::copy(best_weights_.span(), weights_.begin()); }
+
   void descend() {
-    // Builds of the library for SSE work on whole groups of 8, and lbfgs_malloc pads with zeros.
-    const auto size = static_cast<int>(weights_.size());
-    const std::unique_ptr<lbfgsfloatval_t, decltype(&lbfgs_free)> point(lbfgs_malloc(size),
-                                                                        lbfgs_free);
-    if (!point) throw std::bad_alloc();
-    std::ranges::copy(best_weights_, point.get());
-    lbfgs_parameter_t settings;
-    lbfgs_parameter_init(&settings);
-    settings.m = kCorrections;
-    settings.epsilon = 0;
-    settings.max_linesearch = kLineSearchSteps;
-    if (lbfgs(size, point.get(), nullptr, on_evaluation, on_iteration, this, &settings) ==
-        LBFGSERR_OUTOFMEMORY) {
-      throw std::bad_alloc();
+    curvature_.forget();
+    for (double value = evaluate(); !reason_ && std::isfinite(value);) {
+      std::ranges::copy(weights_, start_.data());
+      std::ranges::copy(gradient_.span(), direction_.data());
+      curvature_.turn(direction_.span());
+      std::swap(gradient_, start_gradient_);
+      const double before = value;
+      value = search_line({0, value, dot(start_gradient_.span(), direction_.span())});
+      if (!std::isfinite(value)) return;
+      curvature_.add(start_.span(), weights_, start_gradient_.span(), gradient_.span());
+      judge_iteration(before, value);
     }
   }
 
-  static lbfgsfloatval_t on_evaluation(void* self, const lbfgsfloatval_t* point,
-                                       lbfgsfloatval_t* gradient, int size,
-                                       lbfgsfloatval_t /*step*/) {
-    Search& search = *static_cast<Search*>(self);
-    std::fill_n(gradient, size, 0);
-    try {
-      if (!search.reason_) return search.evaluate(point, gradient);
-    } catch (...) {
-      search.failure_ = std::current_exception();
-      search.reason_ = LbfgsResult::STOPPED;
+  /// Moves the weights and gives their value, or infinity if no step will do. A step may end on a
+  /// rising slope, since a ReLU's kinks often leave no level place.
+  double search_line(const Probe& first) {
+    Probe near = first;
+    std::optional<Probe> far;
+    double step = 1;
+    for (int tried = 0; tried < kLineSearchSteps && first.slope < 0; ++tried) {
+      add_scaled(start_.span(), static_cast<float>(step), direction_.span(), weights_);
+      const double value = evaluate();
+      if (reason_) break;
+      const Probe probe{step, value, dot(gradient_.span(), direction_.span())};
+      if (value > first.value + kLeastFall * step * first.slope) {
+        far = probe;
+      } else if (probe.slope < kSteepestEnd * first.slope) {
+        near = probe;
+      } else {
+        return value;
+      }
+      step = far ? step_between(near, *far) : 4 * step;
     }
-    return std::numeric_limits<float>::lowest();  // A flat, low point ends the line search.
+    return kInfinity;
   }
 
-  double evaluate(const lbfgsfloatval_t* point, lbfgsfloatval_t* gradient) {
-    std::transform(point, point + weights_.size(), weights_.begin(),
-                   [](lbfgsfloatval_t x) { return static_cast<float>(x); });
-    const double value = objective_(gradient_);
-    const bool finite = std::isfinite(value) && kernels::all_finite(gradient_);
-    if (finite) std::ranges::copy(gradient_, gradient);
-    if (finite && value < best_) {
+  /// Gives infinity if the value or the gradient overflows.
+  double evaluate() {
+    double value = objective_(gradient_.span());
+    if (!std::isfinite(value) || !kernels::all_finite(gradient_.span())) value = kInfinity;
+    if (value < best_) {
       best_ = value;
-      std::ranges::copy(weights_, best_weights_.begin());
+      std::ranges::copy(weights_, best_weights_.data());
     }
     if (++evaluations_ > options_.evaluations) reason_ = LbfgsResult::OUT_OF_EVALUATIONS;
     if (options_.on_progress && !options_.on_progress(iterations_, best_)) {
       reason_ = LbfgsResult::STOPPED;
     }
-    // A step that overflows looks like a rise, so the line search shortens it.
-    return finite ? value : std::min<double>(2 * std::abs(best_) + 1, 1e300);
+    return value;
   }
 
-  static int on_iteration(void* self, const lbfgsfloatval_t* /*point*/,
-                          const lbfgsfloatval_t* /*gradient*/, lbfgsfloatval_t value,
-                          lbfgsfloatval_t /*point_norm*/, lbfgsfloatval_t /*gradient_norm*/,
-                          lbfgsfloatval_t /*step*/, int /*size*/, int /*iteration*/,
-                          int /*evaluations*/) {
-    Search& search = *static_cast<Search*>(self);
-    if (!search.reason_) search.judge_iteration(value);
-    return search.reason_ ? 1 : 0;
-  }
-
-  void judge_iteration(double value) {
+  void judge_iteration(double before, double value) {
     const auto is_small = [&](float slope) { return std::abs(slope) <= options_.tolerance; };
-    const bool level = previous_ - value <= kSmallestRelativeFall * std::max(1.0, std::abs(value));
-    previous_ = value;
+    const bool level = before - value <= kSmallestRelativeFall * std::max(1.0, std::abs(value));
     if (++iterations_ >= options_.iterations) reason_ = LbfgsResult::OUT_OF_ITERATIONS;
-    if (level || std::ranges::all_of(gradient_, is_small)) reason_ = LbfgsResult::CONVERGED;
+    if (level || std::ranges::all_of(gradient_.span(), is_small)) reason_ = LbfgsResult::CONVERGED;
   }
 
-  std::span<float> weights_;
+  Vector weights_;
   const ValueAndGradient& objective_;
   const LbfgsOptions& options_;
-  std::vector<float> gradient_;
-  std::vector<float> best_weights_;
-  double best_ = std::numeric_limits<double>::infinity();
-  double previous_ = std::numeric_limits<double>::infinity();
+  Curvature curvature_;
+  Buffer gradient_{weights_.size()};
+  Buffer direction_{weights_.size()};
+  Buffer start_{weights_.size()};  ///< Of the line search.
+  Buffer start_gradient_{weights_.size()};
+  Buffer best_weights_{weights_.size()};
+  double best_ = kInfinity;
   int iterations_ = 0;
   int evaluations_ = 0;
   std::optional<LbfgsResult::Reason> reason_;
-  std::exception_ptr failure_;
 };
 
 }  // namespace

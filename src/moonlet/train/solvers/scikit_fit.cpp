@@ -92,9 +92,9 @@ class StochasticRun {
     Trainer(&network_, &optimizer_, options_.loss).fit(train_, config);
 
     std::ranges::copy(best_weights_, network_.parameters().begin());
-    const std::span<float> moments = optimizer_.moments(network_);
-    state_.moments.assign(moments.begin(), moments.end());
+    state_.moments = optimizer_.moments(network_);
     state_.steps = optimizer_.steps();
+    state_.moments_owner = std::make_shared<Optimizer>(std::move(optimizer_));
     return std::move(result_);
   }
 

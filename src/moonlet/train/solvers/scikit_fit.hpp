@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -46,7 +47,8 @@ struct ScikitOptions {
 /// What one call of a stochastic solver hands to the next.
 struct ScikitState {
   // The optimiser. It starts afresh if `moments` is not of the size that it needs.
-  std::vector<float> moments;
+  std::span<const float> moments;
+  std::shared_ptr<const void> moments_owner;  ///< A fit puts its moments here, and copies none.
   uint32_t steps = 0;
   double rate = 0;
 
