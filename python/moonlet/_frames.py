@@ -5,6 +5,7 @@ Only the storage is translated here. What a text means is for the rules that rea
 
 import contextlib
 import datetime
+import functools
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,10 @@ from sklearn.utils import check_array
 
 from . import _native
 
+_FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+# pandas takes as long to hand out a column as to copy this many numbers, or to box this many cells.
+_MOST_COPIED_ROWS, _MOST_BOXED_ROWS = 5000, 100
+
 
 class Column(NamedTuple):
     name: str
@@ -25,7 +30,7 @@ class Column(NamedTuple):
     texts: list[str]
 
 
-def _is_from(library: str, kind: str, value: object) -> bool:
+def is_from(library: str, kind: str, value: object) -> bool:
     """Without importing a library that the user has not."""
     return isinstance(value, getattr(sys.modules.get(library), kind, ()))
 
@@ -62,7 +67,8 @@ def _from_objects(name: str, cells: Iterable[object], is_category: bool = False)
 def from_numpy(name: str, cells: NDArray[Any]) -> Column:
     kind = cells.dtype.kind
     if kind in "iuf":
-        return Column(name, "number", np.require(cells, np.float64, ["C", "A"]), [])
+        is_read_in_place = cells.dtype in _FLOATS and cells.flags.aligned
+        return Column(name, "number", cells if is_read_in_place else cells.astype(np.float64), [])
     if kind == "b":
         return _coded(name, cells, (False, True), is_category=True)
     if kind in "mM":
@@ -123,8 +129,17 @@ def _from_polars(name: str, series: Any) -> Column:
     return _coded(name, codes.to_numpy(), distinct, is_category=dtype != polars.String)
 
 
+def _is_plain_number(dtype: object) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
+
+
 def is_frame(value: object) -> bool:
-    return _is_from("pandas", "DataFrame", value) or _is_from("polars", "DataFrame", value)
+    return is_from("pandas", "DataFrame", value) or is_from("polars", "DataFrame", value)
+
+
+def _labels(frame: Any) -> list[Any]:
+    columns = frame.columns
+    return list(columns.tolist() if hasattr(columns, "tolist") else columns)
 
 
 def _positional_name(position: int) -> str:
@@ -153,7 +168,7 @@ class Frame:
             raise ValueError("Sparse input is for MLPClassifier and MLPRegressor, not for tables.")
         self.data = X = X if is_frame(X) else _checked_array(X, min_rows)
         by_position = list(range(X.shape[1]))
-        labels = list(X.columns) if is_frame(X) else by_position
+        labels = _labels(X) if is_frame(X) else by_position
         self.has_names = labels != by_position
         self.names = list(map(str, labels))
         if set(labels) == set(by_position):  # pandas' labels for a file with no header.
@@ -164,14 +179,30 @@ class Frame:
         name = self.names[position]
         if isinstance(self.data, np.ndarray):
             return from_numpy(name, self.data[:, position])
-        if _is_from("polars", "DataFrame", self.data):
+        if is_from("polars", "DataFrame", self.data):
             return _from_polars(name, self.data.to_series(position))
+        if self._block is not None:
+            cells, types = self._block
+            if _is_plain_number(types[position]):
+                return Column(name, "number", np.asarray(cells[:, position], np.float64), [])
+            if isinstance(types[position], sys.modules["pandas"].StringDtype):
+                return _from_objects(name, cells[:, position].tolist())
         return _from_pandas(name, self.data.iloc[:, position])
+
+    @functools.cached_property
+    def _block(self) -> tuple[NDArray[Any], list[Any]] | None:
+        """A short pandas frame's cells in one array, and its columns' types."""
+        if self.rows > _MOST_COPIED_ROWS:
+            return None
+        types = self.data.dtypes.tolist()
+        if all(map(_is_plain_number, types)):
+            return self.data.to_numpy(np.float64), types
+        return (self.data.to_numpy(object), types) if self.rows <= _MOST_BOXED_ROWS else None
 
     def cells(self, position: int) -> NDArray[Any]:
         if isinstance(self.data, np.ndarray):
             return self.data[:, position]
-        is_polars = _is_from("polars", "DataFrame", self.data)
+        is_polars = is_from("polars", "DataFrame", self.data)
         return np.asarray(
             self.data.to_series(position) if is_polars else self.data.iloc[:, position]
         )

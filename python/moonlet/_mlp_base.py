@@ -18,6 +18,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from . import _native
 from ._convert import from_sklearn
+from ._frames import is_from
 from ._threads import thread_count
 from ._weights import HIDDEN_ACTIVATIONS, Weights
 
@@ -141,22 +142,30 @@ class BaseMLP(BaseEstimator):
 
     # ---- Prediction
 
+    def _unchecked_array(self, X: Any) -> Any:
+        """The values of an array or a pandas frame whose names need no remark, or else None."""
+        names = self.__dict__.get("feature_names_in_")
+        if names is None:
+            return X if type(X) is np.ndarray else None
+        if is_from("pandas", "DataFrame", X) and X.columns.tolist() == names.tolist():
+            return X.to_numpy()
+        return None
+
     def _predict(self, X: Any, form: int) -> NDArray[Any]:
         network = self._current_weights().native
         threads = thread_count(self.n_jobs)
         # scikit-learn's checks take far longer than a small prediction, so they come second.
-        if type(X) is np.ndarray and "feature_names_in_" not in self.__dict__:
-            result = network.predict(X, form, threads)
-            if result is not None:
-                return result
+        result = network.predict(self._unchecked_array(X), form, threads)
+        if result is not None:
+            return result
         X = validate_data(
-            self, X, reset=False, accept_sparse="csr", dtype=(np.float64, np.float32), order="C",
+            self, X, reset=False, accept_sparse="csr", dtype=(np.float64, np.float32),
             ensure_all_finite=False,
         )  # fmt: skip
         if scipy.sparse.issparse(X):
             result = network.predict_sparse(_sparse_parts(X), X.dtype == np.float64, form, threads)
         else:
-            result = network.predict(np.require(X, requirements=["C", "A"]), form, threads)
+            result = network.predict(np.require(X, requirements="A"), form, threads)
         if result is not None:
             return result
         as_float32(X.data if scipy.sparse.issparse(X) else X, "X")

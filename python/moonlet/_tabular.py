@@ -114,11 +114,13 @@ class BaseTabular(BaseEstimator):
     def _adopt(
         self, model: _native.Model, names: list[str], has_names: bool, classes: NDArray[Any] | None
     ) -> None:
-        facts = json.loads(model.summary_json())
+        facts = model.facts()
         self.model_, self.scores_, self.scored_on_ = model, facts["scores"], facts["scored_on"]
-        self.left_out_ = {column["name"]: column["why"] for column in facts["left_out"]}
+        self.left_out_ = facts["left_out"]
         self.notes_ = [in_python_terms(note) for note in facts["notes"]]
         self.n_features_in_ = len(names)
+        places = {name: position for position, name in enumerate(names)}
+        self._positions = [places.get(name, -1) for name in facts["columns"]]
         self.__dict__.pop("feature_names_in_", None)
         if has_names:
             self.feature_names_in_ = np.array(names, object)
@@ -138,7 +140,8 @@ class BaseTabular(BaseEstimator):
         return frame
 
     def _frame(self, X: Any) -> Frame:
-        check_is_fitted(self, "model_")
+        if "model_" not in self.__dict__:
+            check_is_fitted(self, "model_")
         has_names = hasattr(self, "feature_names_in_")
         names = list(self.feature_names_in_) if has_names else positional_names(self.n_features_in_)
         return self._named_like(Frame(X), names, has_names)
@@ -157,9 +160,16 @@ class BaseTabular(BaseEstimator):
         return Rows(frame, self._target_columns(targets)[1])
 
     def _outputs(self, X: Any) -> NDArray[np.float64]:
+        found = None
+        # The checks of a frame take far longer than a small prediction, so an array skips them.
+        if type(X) is np.ndarray and X.shape[1:] == (self.__dict__.get("n_features_in_"),):
+            found = _native.predict_array(self.model_, X, self._positions, threads_of(self))
+        if found and found[1]:
+            return found[0]
         rows = Rows(self._frame(X))
         with reworded_errors():
-            outputs, notes = self.model_.predict(rows, threads_of(self))
+            outputs, is_usual = found or _native.predict_frame(self.model_, rows, threads_of(self))
+            notes = [] if is_usual else _native.unusual_rows(self.model_, rows)
         for note in notes:
             warnings.warn(in_python_terms(note), UnusualRowsWarning, stacklevel=3)
         return outputs
@@ -378,14 +388,13 @@ def _flattened(values: NDArray[np.float64]) -> NDArray[np.float64]:
 def estimator_of(
     model: _native.Model, classes: NDArray[Any] | None = None
 ) -> TabularClassifier | TabularRegressor:
-    facts = json.loads(model.summary_json())
+    facts = model.facts()
     if facts["task"] == "multilabel":
-        classes = np.arange(len(facts["targets"]))
+        classes = np.arange(len(model.targets()))
     elif facts["task"] == "classify" and classes is None:
         classes = classes_from_text(facts["classes"], model.targets()[0][1] == "number")
     estimator = TabularRegressor() if classes is None else TabularClassifier()
-    names = [column["name"] for column in facts["columns"]]
-    unused = [column["name"] for column in facts["left_out"]]
+    names, unused = facts["columns"], list(facts["left_out"])
     by_position = positional_names(len(names + unused))
     has_names = set(names + unused) != set(by_position)
     estimator._adopt(model, names if has_names else by_position, has_names, classes)

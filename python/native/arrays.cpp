@@ -38,6 +38,31 @@ Array::Array(nb::handle object) {
 
 Array::~Array() { PyBuffer_Release(&view_); }
 
+Numbers::Numbers(nb::handle object) {
+  if (PyObject_GetBuffer(object.ptr(), &view_, PyBUF_STRIDES | PyBUF_FORMAT) != 0) {
+    PyErr_Clear();
+    return;
+  }
+  element_ = element_of(view_);
+  if (!is_valid()) return;
+  row_step_ = view_.strides[0] / view_.itemsize;
+  col_step_ = view_.strides[view_.ndim - 1] / view_.itemsize;
+  is_packed_ = is_matrix() && PyBuffer_IsContiguous(&view_, 'C') != 0;
+}
+
+Numbers::~Numbers() { PyBuffer_Release(&view_); }
+
+void Numbers::copy_rows(Range rows, float* to) const {
+  const size_t width = cols();
+  if (is_packed_) {
+    return with_row(rows.first, [&](const auto* from) {
+      std::transform(from, from + rows.count * width, to,
+                     [](auto x) { return static_cast<float>(x); });
+    });
+  }
+  for (size_t c = 0; c < width; ++c) copy_column(static_cast<int>(c), rows, to + c, width);
+}
+
 SparseArrays::SparseArrays(nb::handle parts)
     : values_(nb::object(parts[0])), columns_(nb::object(parts[1])), starts_(nb::object(parts[2])) {
   const auto values = values_.values<const float>();

@@ -15,6 +15,7 @@ namespace nb = nanobind;
 void bind_network(nb::module_& module);
 void bind_feed_forward(nb::module_& module);
 void bind_model(nb::module_& module);
+void bind_model_predict(nb::module_& module);
 void bind_import(nb::module_& module);
 void bind_model_fit(nb::module_& module);
 

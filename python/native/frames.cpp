@@ -3,28 +3,39 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "moonlet/table/large_pages.hpp"
 #include "python/native/arrays.hpp"
 
 namespace moonlet::python {
 namespace {
 
-template <class T>
-std::vector<T> copy_of(const nb::object& array) {
+std::vector<double> values_of(const nb::object& array) {
+  const Numbers held(array);
+  if (!held.is_valid()) throw Error("a column has the wrong type, or 2³¹ rows or more");
+  std::vector<double> values;
+  reserve_in_large_pages(values, held.rows());
+  map_ahead(values, held.rows());
+  values.resize(held.rows());
+  held.copy_column(0, {0, held.rows()}, values.data(), 1);
+  return values;
+}
+
+std::vector<std::int32_t> codes_of(const nb::object& array) {
   const Array held(array);
-  const auto values = held.values<const T>();
-  return {values.begin(), values.end()};
+  const auto codes = held.values<const std::int32_t>();
+  return {codes.begin(), codes.end()};
 }
 
 FrameColumn frame_column(nb::handle item) {
   auto name = nb::cast<std::string>(item[0]);
   const auto kind = nb::cast<std::string>(item[1]);
-  if (kind == "number") return {Column::of_numbers(std::move(name), copy_of<double>(item[2]))};
-  if (kind == "date") return {Column::of_dates(std::move(name), copy_of<double>(item[2]))};
+  if (kind == "number") return {Column::of_numbers(std::move(name), values_of(item[2]))};
+  if (kind == "date") return {Column::of_dates(std::move(name), values_of(item[2]))};
   std::vector<std::string> texts;
   if (!nb::try_cast(item[3], texts)) {
     throw Error("column \"" + name + "\" has text that is not valid Unicode. Decode it afresh.");
   }
-  return {Column::of_categories(std::move(name), copy_of<std::int32_t>(item[2]), std::move(texts)),
+  return {Column::of_categories(std::move(name), codes_of(item[2]), std::move(texts)),
           kind == "text"};
 }
 

@@ -1,4 +1,4 @@
-// Using a `Model`: predictions, scores, and its files.
+// Using a `Model`: its facts, labels and intervals, scores, and its files.
 
 #include "moonlet/model/model.hpp"
 
@@ -25,36 +25,6 @@ Table input_table(const Model& model, nb::handle rows, std::optional<std::string
   Table table = pick_columns_as(rows.attr("pick"), wanted);
   append_targets(table, rows.attr("targets"));
   return table;
-}
-
-/// One row alone takes a faster path whose last bits differ, which float64 would show.
-void repeat_lone_row(Table& table) {
-  for (Column& column : table.columns) {
-    if (column.values.size() == 1) column.values.push_back(column.values[0]);
-    if (column.codes.size() == 1) column.codes.push_back(column.codes[0]);
-  }
-}
-
-nb::tuple predict(const Model& model, nb::handle rows, int threads) {
-  Table table = input_table(model, rows);
-  const nb::object result = new_array(Element::FLOAT64, table.rows(), model.outputs());
-  const Array held(result);
-  const std::span<double> out = held.values<double>();
-  Surprises surprises;
-  {
-    const nb::gil_scoped_release release;
-    TableEncoder(model.encoder(), table).count_surprises(surprises);
-    repeat_lone_row(table);
-    model.predict_blocks(
-        table,
-        [&](std::size_t first_row, const Predictions& block) {
-          const std::span<double> rest = out.subspan(first_row * block.width);
-          std::copy_n(block.values.begin(), std::min(block.values.size(), rest.size()),
-                      rest.begin());
-        },
-        nullptr, threads);
-  }
-  return nb::make_tuple(result, surprises.notes());
 }
 
 /// Each row of the array is [outputs][inputs]; the list names the inputs.
@@ -169,6 +139,29 @@ nb::list schema_list(const std::vector<ColumnSchema>& columns) {
   return list;
 }
 
+/// What an estimator's attributes need, which is far less than the summary of a wide model.
+nb::dict facts_of(const Model& model) {
+  const TrainingRecord& record = model.record();
+  nb::list columns;
+  for (const ColumnEncoding& column : model.encoder().columns()) columns.append(column.name);
+  nb::dict left_out;
+  for (const auto& [column, why] : record.left_out) left_out[nb::cast(column)] = why;
+  nb::dict scores;
+  for (const Metric& metric : record.scores.metrics) {
+    scores[nb::cast(metric.name)] =
+        std::isfinite(metric.value) ? nb::cast(metric.value) : nb::none();
+  }
+  nb::dict facts;
+  facts["task"] = name_of(model.decoder().task);
+  facts["classes"] = model.decoder().classes;
+  facts["columns"] = columns;
+  facts["left_out"] = left_out;
+  facts["scores"] = scores;
+  facts["scored_on"] = record.scored_on;
+  facts["notes"] = record.notes;
+  return facts;
+}
+
 std::vector<std::size_t> find_names(std::vector<std::string> names,
                                     const std::vector<std::string>& wanted) {
   const NameIndex index(std::move(names));
@@ -198,9 +191,9 @@ void bind_model(nb::module_& module) {
       .def("report", write_report, nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none(),
            nb::arg())
       .def("targets", [](const Model& model) { return schema_list(model.decoder().targets); })
+      .def("facts", facts_of)
       .def("summary_json", [](const Model& model) { return summary_json(model); })
       .def("summary_text", [](const Model& model) { return summary_text(model); })
-      .def("predict", predict)
       .def("jacobian", jacobian)
       .def("choose", choose)
       .def("intervals", intervals)

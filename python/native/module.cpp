@@ -18,6 +18,7 @@ NB_MODULE(_native, module) {
   bind_network(module);
   bind_feed_forward(module);
   bind_model(module);
+  bind_model_predict(module);
   bind_import(module);
   bind_model_fit(module);
 }

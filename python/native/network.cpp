@@ -118,30 +118,24 @@ bool all_blocks(int rows, size_t work_per_row, int threads, const Body& body) {
 }
 
 /// Blocks are narrowed and checked while they are in the cache, so the input is read once.
-nb::object predict_dense(const Network& network, const Array& in, Form form, int threads) {
-  const bool is_wide = in.element() == Element::FLOAT64;
+nb::object predict_dense(const Network& network, const Numbers& in, Form form, int threads) {
+  const bool is_wide = in.is_wide();
+  const bool copies = is_wide || !in.is_packed();
   const int inputs = network.sizes.front();
   const int outputs = network.sizes.back();
-  if (!in.is_matrix() || !(is_wide || in.element() == Element::FLOAT32) || in.cols() != inputs ||
-      in.rows() == 0) {
-    return nb::none();
-  }
+  if (!in.is_matrix() || in.cols() != inputs || in.rows() == 0) return nb::none();
   const Answers answers(form, is_wide, in.rows(), outputs);
   const auto predict_block = [&](Range rows, int block_threads) {
-    const size_t first = static_cast<size_t>(rows.first) * inputs;
     const size_t count = static_cast<size_t>(rows.count) * inputs;
     // One row alone takes a faster path whose last bits differ, which float64 would show.
     const bool doubled = is_wide && rows.count == 1;
     const int height = rows.count + doubled;
     const size_t output_floats = round_up(static_cast<size_t>(height) * outputs, kAlignedFloats);
     bool finite = false;
-    with_temporary(output_floats + (is_wide ? count : 0), [&](std::span<float> memory) {
-      const std::span<float> narrowed = memory.subspan(output_floats);
-      if (is_wide) {
-        std::ranges::transform(in.values<const double>().subspan(first, count), narrowed.begin(),
-                               [](double x) { return static_cast<float>(x); });
-      }
-      const auto values = is_wide ? narrowed : in.values<const float>().subspan(first, count);
+    with_temporary(output_floats + (copies ? count : 0), [&](std::span<float> memory) {
+      float* copy = memory.data() + output_floats;
+      if (copies) in.copy_rows(rows, copy);
+      const std::span<const float> values(copies ? copy : in.packed_floats(rows.first), count);
       const Matrix out = answers.place_for({rows.first, height}, memory.data());
       if (doubled) {
         network.layers.predict({values.data(), height, inputs, /*stride=*/0}, out, block_threads);
@@ -226,10 +220,12 @@ void bind_network(nb::module_& module) {
             return nb::ndarray<nb::numpy, float>(values.data(), {values.size()});
           },
           nb::rv_policy::reference_internal)
-      .def("predict",
-           [](const Network& network, nb::handle inputs, int form, int threads) {
-             return predict_dense(network, Array(inputs), static_cast<Form>(form), threads);
-           })
+      .def(
+          "predict",
+          [](const Network& network, nb::handle inputs, int form, int threads) {
+            return predict_dense(network, Numbers(inputs), static_cast<Form>(form), threads);
+          },
+          nb::arg().none(), nb::arg(), nb::arg())
       .def("predict_sparse",
            [](const Network& network, nb::handle parts, bool is_wide, int form, int threads) {
              return predict_sparse_rows(network, parts, is_wide, static_cast<Form>(form), threads);

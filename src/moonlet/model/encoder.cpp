@@ -13,6 +13,7 @@ constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 constexpr double kUnseen = -1;
 /// Rows that are encoded a column at a time: few enough that their cache lines stay at hand.
 constexpr int kTileRows = 128;
+constexpr int kFewestRowsForRuns = 8;
 
 /// `features` has zeros in all extras.
 inline void encode_number(const ColumnEncoding& column, FeaturePlace place, double x,
@@ -41,22 +42,98 @@ inline void encode_category(const ColumnEncoding& column, FeaturePlace place, do
   }
 }
 
+inline void encode_cell(const ColumnEncoding& column, FeaturePlace place, double x,
+                        float* features) {
+  if (std::isinf(x)) {
+    throw Error("column " + in_quotes(column.name) + " is infinite. Use NaN for a gap.");
+  }
+  column.is_category() ? encode_category(column, place, x, features)
+                       : encode_number(column, place, x, features);
+}
+
+/// Whether a finite value gives `standardized` of itself, and nothing else.
+bool is_only_scaled(const ColumnEncoding& column) {
+  return !column.is_category() && !column.clips && column.periods.empty();
+}
+
+/// The scaling of all columns side by side, so that runs of them are scaled as vectors.
+class ScaledRuns {
+ public:
+  void plan(const Encoder& encoder) {
+    for (auto* values : {&centers_, &scales_, &limits_}) values->clear();
+    runs_.clear();
+    others_.clear();
+    int i = 0;
+    for (const ColumnEncoding& column : encoder.columns()) {
+      centers_.push_back(column.center);
+      scales_.push_back(column.scale);
+      limits_.push_back(column.limit);
+      if (!is_only_scaled(column)) {
+        others_.push_back(i);
+      } else if (!runs_.empty() && runs_.back().end == i) {
+        ++runs_.back().end;
+      } else {
+        runs_.push_back({i, i + 1, encoder.places()[i].value});
+      }
+      ++i;
+    }
+  }
+
+  /// The row must be finite.
+  template <class Real>
+  void encode(const Encoder& encoder, const Real* raw, float* __restrict features) const {
+    for (const auto [first, end, place] : runs_) {
+      for (int i = first; i < end; ++i) {
+        features[place + (i - first)] = standardized(raw[i], centers_[i], scales_[i], limits_[i]);
+      }
+    }
+    for (const int i : others_) {
+      encode_cell(encoder.columns()[i], encoder.places()[i], raw[i], features);
+    }
+  }
+
+ private:
+  struct Run {
+    int first, end, place;
+  };
+  std::vector<double> centers_, scales_, limits_;
+  std::vector<Run> runs_;
+  std::vector<int> others_;
+};
+
+/// Without branches, so that it is vectorised.
+template <class Real, class Test>
+bool holds_for_all(const Real* values, std::size_t count, const Test& test) {
+  Real failures[8] = {};
+  std::size_t i = 0;
+  for (; i + std::size(failures) <= count; i += std::size(failures)) {
+    for (std::size_t k = 0; k < std::size(failures); ++k) {
+      failures[k] += test(values[i + k]) ? Real{0} : Real{1};
+    }
+  }
+  return std::all_of(values + i, values + count, test) && std::ranges::max(failures) == 0;
+}
+
+template <class Real>
+bool all_finite(const Real* values, std::size_t count) {
+  return holds_for_all(values, count, [](Real x) { return x * 0 == 0; });
+}
+
 template <class Real>
 void encode_rows(const Encoder& encoder, const Real* raw, const Matrix& out) {
-  for (int row = 0; row < out.rows(); ++row) {
+  const std::size_t width = encoder.columns().size();
+  thread_local ScaledRuns runs;
+  const bool in_runs = out.rows() >= kFewestRowsForRuns;
+  if (in_runs) runs.plan(encoder);
+  for (int row = 0; row < out.rows(); ++row, raw += width) {
     float* features = out.row(row);
     std::fill_n(features + encoder.layout().numbers, encoder.layout().extras, 0.0f);
-    const FeaturePlace* place = encoder.places().data();
-    for (const ColumnEncoding& column : encoder.columns()) {
-      const double x = *raw++;
-      if (std::isinf(x)) {
-        throw Error("column " + in_quotes(column.name) + " is infinite. Use NaN for a gap.");
-      }
-      if (column.is_category()) {
-        encode_category(column, *place++, x, features);
-      } else {
-        encode_number(column, *place++, x, features);
-      }
+    if (in_runs && all_finite(raw, width)) {
+      runs.encode(encoder, raw, features);
+      continue;
+    }
+    for (std::size_t i = 0; i < width; ++i) {
+      encode_cell(encoder.columns()[i], encoder.places()[i], raw[i], features);
     }
   }
 }
@@ -85,6 +162,12 @@ int ColumnEncoding::slot_of(double raw) const {
 int ColumnEncoding::extras() const {
   if (is_category()) return as_index ? 0 : slots();
   return 2 * static_cast<int>(periods.size()) + marks_gaps;
+}
+
+std::pair<double, double> ColumnEncoding::usual_range() const {
+  if (is_category() || scale == 0) return {-HUGE_VAL, HUGE_VAL};
+  const double range = highest - lowest;
+  return {lowest - range, highest + range};
 }
 
 Encoder::Encoder(std::vector<ColumnEncoding> columns) : columns_(std::move(columns)) {
@@ -203,7 +286,15 @@ void TableEncoder::encode_tile(std::size_t first_row, const Matrix& out) const {
       continue;
     }
     const double* x = (source.converted.empty() ? source.column->values : source.converted).data();
-    for (int r = 0; r < rows; ++r) encode_number(column, place, x[first_row + r], out.row(r));
+    x += first_row;
+    if (is_only_scaled(column) && all_finite(x, rows)) {
+      float z[kTileRows];
+      const double center = column.center, scale = column.scale, limit = column.limit;
+      for (int r = 0; r < rows; ++r) z[r] = standardized(x[r], center, scale, limit);
+      for (int r = 0; r < rows; ++r) out.at(r, place.value) = z[r];
+      continue;
+    }
+    for (int r = 0; r < rows; ++r) encode_number(column, place, x[r], out.row(r));
   }
 }
 
@@ -229,10 +320,14 @@ void TableEncoder::count_surprises(Surprises& surprises) const {
           ", " + (cells.type == ColumnType::CATEGORY ? in_quotes(cells.categories[cells.codes[row]])
                                                      : number_text(cells.values[row]));
     };
-    const double range = column.highest - column.lowest;
-    const bool has_range = !column.is_category() && column.scale != 0;
-    const double low = has_range ? column.lowest - range : -HUGE_VAL;
-    const double high = has_range ? column.highest + range : HUGE_VAL;
+    const auto [low, high] = column.usual_range();
+    const auto is_usual = [least = low, most = high](double x) {
+      return std::max(std::min(x, most), least) == x;
+    };
+    if (cells.type == column.type && !column.is_category() &&
+        holds_for_all(cells.values.data(), cells.values.size(), is_usual)) {
+      continue;
+    }
     for (std::size_t row = 0; row < counted.size(); ++row) {
       const double raw = sources_[i].raw(row);
       if (std::isnan(raw) && column.gaps == 0) count(surprises.new_gaps, 1, row);

@@ -8,6 +8,7 @@
 #include <limits>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "moonlet/base/matrix.hpp"
@@ -15,6 +16,13 @@
 #include "moonlet/table/text.hpp"
 
 namespace moonlet {
+
+/// (x − center) × scale, clamped to ± limit.
+inline float standardized(double x, double center, double scale, double limit) {
+  const double z = (x - center) * scale;
+  const double at_most = z > limit ? limit : z;
+  return static_cast<float>(at_most < -limit ? -limit : at_most);
+}
 
 /// How one column becomes features. Its raw value is a number, seconds since 1970, or a position in
 /// `categories`; NaN is a gap, and any other value of a category is one that training never saw.
@@ -46,9 +54,11 @@ struct ColumnEncoding : ColumnSchema {
   /// The slot of a category's raw value, or -1.
   int slot_of(double raw) const;
   int extras() const;
+  /// A number outside it counts among the `Surprises`.
+  std::pair<double, double> usual_range() const;
 
   float scaled(double x) const {
-    const auto z = static_cast<float>(std::clamp((x - center) * scale, -limit, limit));
+    const float z = standardized(x, center, scale, limit);
     return clips ? z / std::sqrt(1 + z * z * (1.0f / 9)) : z;
   }
 };

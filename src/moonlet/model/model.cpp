@@ -59,8 +59,9 @@ void predict_tiles(const Model& model, std::size_t rows, int threads, const Enco
   const std::size_t tile = std::clamp((1 << 17) / (width + outputs), 48, 384);
   const auto tiles = static_cast<int>((rows + tile - 1) / tile);
   parallel_for(tiles, threads, [&](int index) {
-    const std::size_t first = index * tile;
-    const auto count = static_cast<int>(std::min(tile, rows - first));
+    // Even tiles leave no row to the one-row path and its rounding.
+    const std::size_t first = rows * index / tiles;
+    const auto count = static_cast<int>(rows * (index + 1) / tiles - first);
     thread_local std::vector<float> scratch;
     const std::size_t feature_floats = static_cast<std::size_t>(count) * width;
     scratch.resize(std::max(scratch.size(), feature_floats + std::size_t{1} * count * outputs));
