@@ -2,6 +2,8 @@
 
 add_executable(speed_driver EXCLUDE_FROM_ALL speed/native/moonlet.cpp)
 target_link_libraries(speed_driver PRIVATE moonlet_train)
+add_executable(features_driver EXCLUDE_FROM_ALL features/driver.cpp)
+target_link_libraries(features_driver PRIVATE moonlet_train)
 
 if(TARGET moonlet_table)
   add_executable(export_driver EXCLUDE_FROM_ALL speed/native/export.cpp)

@@ -21,7 +21,8 @@ if [[ $benchmark == cluster ]]; then
   build_with_mpi "$product" cluster_driver
   keep_mpi_local
 fi
-if [[ $benchmark == python ]]; then build_python "$product"; fi
+if [[ $benchmark =~ ^(python|features)$ ]]; then build_python "$product"; fi
+if [[ $benchmark == features ]]; then compile "$product" features_driver; fi
 
 export MOONLET_BUILD=$root/build/$product
 export MOONLET_COMMAND=$MOONLET_BUILD/moonlet
