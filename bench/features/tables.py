@@ -102,15 +102,15 @@ def fit_tuned(rows: int, shape: Shape) -> Race:
 
 @case("table-fit-plain", "`plain`, 2 epochs of 100,000 × 23, with words", 100_000, MIXED)
 @case("table-fit-classes", "`plain`, 2 epochs of 20,000 × 23, 1,000 classes", 20_000, CLASSES)
-@case("table-fit-columns", "`plain`, 2 epochs of 600 × 10,000", 600, (10_000, 0, 3))
-def fit_plain(rows: int, shape: Shape) -> Race:
+@case("table-fit-columns", "`plain`, 10 epochs of 600 × 10,000", 600, (10_000, 0, 3), 10)
+def fit_plain(rows: int, shape: Shape, epochs: int = 2) -> Race:
     """With rows to score on, ours trains one network, as the peer does, and not one for each fold."""
     frame = table(rows, *shape)
     X, y = inputs(frame), frame.y
-    ours = moonlet.TabularClassifier(preset="plain", hidden=(100,), epochs=2, batch=200)
+    ours = moonlet.TabularClassifier(preset="plain", hidden=(100,), epochs=epochs, batch=200)
     return Race(
         lambda: ours.fit(X, y, X_val=X[:100], y_val=y[:100]),
-        {"scikit-learn": lambda _: scikit_pipeline(X, max_iter=2).fit(X, y)},
+        {"scikit-learn": lambda _: scikit_pipeline(X, max_iter=epochs).fit(X, y)},
         lambda *both: as_low("error", *(1 - model.score(X[:5000], y[:5000]) for model in both)),
     )
 

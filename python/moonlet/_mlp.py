@@ -101,7 +101,8 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
     ) -> "Self":
         """Make one pass over these rows. The first call names all the `classes`."""
         self._check_parameters(incremental=True)
-        if _check_partial_fit_first_call(self, classes):
+        are_known = hasattr(self, "classes_") and np.array_equal(np.asarray(classes), self.classes_)
+        if not are_known and _check_partial_fit_first_call(self, classes):
             is_multilabel = type_of_target(y).startswith("multilabel")
             self._label_binarizer = LabelBinarizer().fit(y if is_multilabel else classes)
         self._fit(X, y, sample_weight, incremental=True)
@@ -131,11 +132,18 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         if is_first and not incremental:
             self._label_binarizer = LabelBinarizer().fit(y if labels.ndim > 1 else labels)
             self.classes_ = self._label_binarizer.classes_
-        else:
+        elif not (incremental and self._are_known_integers(labels)):
             self._check_classes(unique_labels(labels), incremental)
         if labels.ndim == 1 and self._label_binarizer.y_type_ != "multilabel-indicator":
             return np.searchsorted(self.classes_, labels).astype(np.int32)
         return as_float32(self._label_binarizer.transform(labels) != 0, "y")
+
+    def _are_known_integers(self, labels: NDArray[Any]) -> bool:
+        """A quick way to pass `_check_classes`."""
+        if labels.ndim > 1 or not labels.dtype.kind == self.classes_.dtype.kind == "i":
+            return False
+        nearest = self.classes_.take(np.searchsorted(self.classes_, labels), mode="clip")
+        return bool((nearest == labels).all())
 
     def _check_classes(self, found: NDArray[Any], incremental: bool) -> None:
         if not incremental and set(found) != set(self.classes_):

@@ -83,6 +83,7 @@ class BaseMLP(BaseEstimator):
     out_activation_: str
 
     _weights: Weights | None = None
+    _checked_values: tuple[Any, ...] = ()
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         for name in arguments.keys() - {"self", "__class__"}:
@@ -128,7 +129,7 @@ class BaseMLP(BaseEstimator):
         return hasattr(self, "coefs_")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name != "_weights"}
+        return {name: value for name, value in self.__dict__.items() if name not in ("_weights", "_checked_values")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -195,7 +196,12 @@ class BaseMLP(BaseEstimator):
         return sizes
 
     def _check_parameters(self, incremental: bool) -> None:
-        self._validate_params()
+        # The check takes longer than a small step, so partial_fit repeats it only after a change.
+        values = [getattr(self, name) for name in self._parameter_constraints]
+        if not _native.holds_these(values, self._checked_values):
+            self._validate_params()
+            if incremental:
+                self._checked_values = tuple(values)
         if incremental and self.early_stopping:
             raise ValueError("partial_fit does not support early_stopping=True")
         if self.solver == "lbfgs" and self.dropout > 0:
@@ -206,10 +212,11 @@ class BaseMLP(BaseEstimator):
         is_first = not hasattr(self, "coefs_") or not (self.warm_start or incremental)
         if is_first:
             self._forget_weights()
-        X, y = validate_data(
-            self, X, y, reset=is_first, accept_sparse="csr", dtype=(np.float32, np.float64),
-            ensure_all_finite=False, multi_output=True,
-        )  # fmt: skip
+        if is_first or not self._needs_no_checks(X, y):
+            X, y = validate_data(
+                self, X, y, reset=is_first, accept_sparse="csr", dtype=(np.float32, np.float64),
+                ensure_all_finite=False, multi_output=True,
+            )  # fmt: skip
         inputs = _sparse_parts(X) if scipy.sparse.issparse(X) else as_float32(X, "X", threads)
         targets = self._encode_targets(y, is_first, incremental)
         row_weights = self._row_weights(X, targets, sample_weight, incremental)
@@ -243,6 +250,18 @@ class BaseMLP(BaseEstimator):
         self.n_layers_, self.n_outputs_, self.out_activation_ = len(sizes), outputs, out_activation
         self._record(outcome)
         self._report_ending(outcome, incremental)
+
+    def _needs_no_checks(self, X: Any, y: Any) -> bool:
+        """Whether these are plain arrays of numbers, in the shapes that the fitted layers take."""
+        return (
+            type(X) is type(y) is np.ndarray
+            and "feature_names_in_" not in self.__dict__
+            and X.dtype.kind == "f"
+            and y.dtype.kind in "iuf"
+            and y.ndim == 1
+            and X.shape == (len(y), self.__dict__.get("n_features_in_"))
+            and len(y) > 0
+        )
 
     def _forget_weights(self) -> None:
         """So that a fit that fails cannot leave old weights beside new classes or columns."""

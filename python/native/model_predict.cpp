@@ -9,6 +9,7 @@
 
 #include "moonlet/base/rounding.hpp"
 #include "moonlet/kernels/parallel.hpp"
+#include "moonlet/kernels/raw_values.hpp"
 #include "moonlet/model/model.hpp"
 #include "python/native/arrays.hpp"
 #include "python/native/frames.hpp"
@@ -40,23 +41,11 @@ class Lookout {
 
   template <class Real>
   bool all_usual(const Real* raw, int rows) const {
-    const std::size_t width = lows_.size();
-    thread_local std::vector<double> marks;
-    marks.assign(width, 0);
-    double* __restrict odd = marks.data();
-    for (int r = 0; r < rows; ++r, raw += width) {
-      for (std::size_t i = 0; i < width; ++i) {  // Without branches, so that it is vectorised.
-        const double given = raw[i], gap = gaps_[i], low = lows_[i], high = highs_[i];
-        const double x = given == given ? given : gap;
-        odd[i] += (x < low ? 1.0 : 0.0) + (x > high ? 1.0 : 0.0);
-      }
-    }
-    return std::ranges::max(marks) == 0;
+    return kernels::all_within(raw, rows, {lows_, highs_, gaps_});
   }
 
  private:
-  std::vector<double> lows_, highs_;
-  std::vector<double> gaps_;  ///< What a gap counts as.
+  std::vector<double> lows_, highs_, gaps_;
 };
 
 class Predictor {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,13 @@ struct Network {
   std::vector<int> sizes;
   ActType activation;
   Sequential layers;
+
+  struct Learner {
+    Sequential layers;
+    float dropout;
+  };
+  /// Kept between calls of `partial_fit`, since making it can take longer than their step.
+  std::optional<Learner> spare_learner;
 };
 
 /// Trains by scikit-learn's rules. The arguments are described in _native.pyi.

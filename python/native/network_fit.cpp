@@ -150,15 +150,20 @@ nb::dict fit_network(Network& network, nb::handle inputs, nb::handle targets, nb
     };
   }
 
+  // A copy learns, so that a failure leaves the estimator's weights as they were.
+  std::optional<Network::Learner> learner = std::exchange(network.spare_learner, {});
   ScikitResult result;
   {
     const nb::gil_scoped_release release;
-    // A copy learns, so that a failure leaves the estimator's weights as they were.
-    Sequential learner = scikit_network(network.sizes, network.activation, dropout);
-    std::ranges::copy(network.layers.parameters(), learner.parameters().begin());
-    result = scikit_fit(learner, train, split.is_none() ? nullptr : &validation, options, state);
-    std::ranges::copy(learner.parameters(), network.layers.parameters().begin());
+    if (!learner || learner->dropout != dropout) {
+      learner = {scikit_network(network.sizes, network.activation, dropout), dropout};
+    }
+    Layer& layers = learner->layers;
+    std::ranges::copy(network.layers.parameters(), layers.parameters().begin());
+    result = scikit_fit(layers, train, split.is_none() ? nullptr : &validation, options, state);
+    std::ranges::copy(layers.parameters(), network.layers.parameters().begin());
   }
+  if (options.max_iter == 1) network.spare_learner = std::move(learner);
   nb::dict outcome;
   outcome["iterations"] = result.iterations;
   outcome["out_of_iterations"] = result.reason == LbfgsResult::OUT_OF_ITERATIONS;

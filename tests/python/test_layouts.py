@@ -1,4 +1,4 @@
-"""Prediction reads numbers where they lie, so every layout must give the same answers."""
+"""Arrays skip the slow checks and are read where they lie, which must change no answer or error."""
 
 import io
 
@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from moonlet import MLPRegressor, TabularRegressor, UnusualRowsWarning
+from moonlet import MLPClassifier, MLPRegressor, TabularRegressor, UnusualRowsWarning
 
 ROWS = np.random.default_rng(0).normal(size=(900, 11)).astype(np.float32)
 NAMES = [f"column{i + 1}" for i in range(11)]
@@ -69,3 +69,19 @@ def test_an_mlp_in_any_layout_and_by_name():
     assert_array_equal(mlp.predict(ROWS), mlp.fit(frame, ROWS[:, 0]).predict(frame))
     with pytest.raises(ValueError, match="same order"):
         mlp.predict(frame[NAMES[::-1]])
+
+
+def test_partial_fit_goes_on_checking_its_input():
+    labels = np.arange(900) % 3 * 2
+    mlp = MLPClassifier().partial_fit(ROWS, labels, classes=[0, 2, 4]).partial_fit(ROWS, labels)
+    for X, y, words in [
+        (ROWS, labels + 1, "classes not in"),
+        (ROWS, labels * np.nan, "NaN"),
+        (ROWS * np.inf, labels, "infinity"),
+        (ROWS[:, 1:], labels, "10 features"),
+        (ROWS[1:], labels, "inconsistent"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            mlp.partial_fit(X, y)
+    with pytest.raises(ValueError, match="alpha"):
+        mlp.set_params(alpha=-1).partial_fit(ROWS, labels)

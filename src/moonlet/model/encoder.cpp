@@ -1,9 +1,11 @@
 #include "moonlet/model/encoder.hpp"
 
+#include <cfloat>
 #include <numbers>
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/kernels/parallel.hpp"
+#include "moonlet/kernels/raw_values.hpp"
 #include "moonlet/model/number_text.hpp"
 
 namespace moonlet {
@@ -51,7 +53,7 @@ inline void encode_cell(const ColumnEncoding& column, FeaturePlace place, double
                        : encode_number(column, place, x, features);
 }
 
-/// Whether a finite value gives `standardized` of itself, and nothing else.
+/// Whether a finite value is standardised, and gives nothing else.
 bool is_only_scaled(const ColumnEncoding& column) {
   return !column.is_category() && !column.clips && column.periods.empty();
 }
@@ -60,14 +62,16 @@ bool is_only_scaled(const ColumnEncoding& column) {
 class ScaledRuns {
  public:
   void plan(const Encoder& encoder) {
-    for (auto* values : {&centers_, &scales_, &limits_}) values->clear();
+    centers_.clear();
+    scales_.clear();
+    limits_.clear();
     runs_.clear();
     others_.clear();
     int i = 0;
     for (const ColumnEncoding& column : encoder.columns()) {
       centers_.push_back(column.center);
       scales_.push_back(column.scale);
-      limits_.push_back(column.limit);
+      limits_.push_back(static_cast<float>(column.limit));
       if (!is_only_scaled(column)) {
         others_.push_back(i);
       } else if (!runs_.empty() && runs_.back().end == i) {
@@ -79,45 +83,33 @@ class ScaledRuns {
     }
   }
 
-  /// The row must be finite.
   template <class Real>
-  void encode(const Encoder& encoder, const Real* raw, float* __restrict features) const {
+  void encode(const Encoder& encoder, const Real* raw, float* features) const {
+    const auto encode_alone = [&](int i) {
+      encode_cell(encoder.columns()[i], encoder.places()[i], raw[i], features);
+    };
     for (const auto [first, end, place] : runs_) {
+      if (kernels::standardize(std::span(raw + first, raw + end),
+                               {&centers_[first], &scales_[first], &limits_[first]},
+                               features + place)) {
+        continue;
+      }
       for (int i = first; i < end; ++i) {
-        features[place + (i - first)] = standardized(raw[i], centers_[i], scales_[i], limits_[i]);
+        if (!std::isfinite(raw[i])) encode_alone(i);
       }
     }
-    for (const int i : others_) {
-      encode_cell(encoder.columns()[i], encoder.places()[i], raw[i], features);
-    }
+    for (const int i : others_) encode_alone(i);
   }
 
  private:
   struct Run {
     int first, end, place;
   };
-  std::vector<double> centers_, scales_, limits_;
+  std::vector<double> centers_, scales_;
+  std::vector<float> limits_;
   std::vector<Run> runs_;
   std::vector<int> others_;
 };
-
-/// Without branches, so that it is vectorised.
-template <class Real, class Test>
-bool holds_for_all(const Real* values, std::size_t count, const Test& test) {
-  Real failures[8] = {};
-  std::size_t i = 0;
-  for (; i + std::size(failures) <= count; i += std::size(failures)) {
-    for (std::size_t k = 0; k < std::size(failures); ++k) {
-      failures[k] += test(values[i + k]) ? Real{0} : Real{1};
-    }
-  }
-  return std::all_of(values + i, values + count, test) && std::ranges::max(failures) == 0;
-}
-
-template <class Real>
-bool all_finite(const Real* values, std::size_t count) {
-  return holds_for_all(values, count, [](Real x) { return x * 0 == 0; });
-}
 
 template <class Real>
 void encode_rows(const Encoder& encoder, const Real* raw, const Matrix& out) {
@@ -128,7 +120,7 @@ void encode_rows(const Encoder& encoder, const Real* raw, const Matrix& out) {
   for (int row = 0; row < out.rows(); ++row, raw += width) {
     float* features = out.row(row);
     std::fill_n(features + encoder.layout().numbers, encoder.layout().extras, 0.0f);
-    if (in_runs && all_finite(raw, width)) {
+    if (in_runs) {
       runs.encode(encoder, raw, features);
       continue;
     }
@@ -151,6 +143,11 @@ std::string note(const Surprises::Count& count, const std::string& what) {
 }
 
 }  // namespace
+
+float ColumnEncoding::scaled(double x) const {
+  const float z = kernels::standardized(x, center, scale, static_cast<float>(limit));
+  return clips ? z / std::sqrt(1 + z * z * (1.0f / 9)) : z;
+}
 
 int ColumnEncoding::slot_of(double raw) const {
   const int own = static_cast<int>(categories.size());
@@ -287,10 +284,11 @@ void TableEncoder::encode_tile(std::size_t first_row, const Matrix& out) const {
     }
     const double* x = (source.converted.empty() ? source.column->values : source.converted).data();
     x += first_row;
-    if (is_only_scaled(column) && all_finite(x, rows)) {
+    if (is_only_scaled(column) && kernels::all_within(std::span(x, rows), -DBL_MAX, DBL_MAX)) {
       float z[kTileRows];
-      const double center = column.center, scale = column.scale, limit = column.limit;
-      for (int r = 0; r < rows; ++r) z[r] = standardized(x[r], center, scale, limit);
+      const double center = column.center, scale = column.scale;
+      const auto limit = static_cast<float>(column.limit);
+      for (int r = 0; r < rows; ++r) z[r] = kernels::standardized(x[r], center, scale, limit);
       for (int r = 0; r < rows; ++r) out.at(r, place.value) = z[r];
       continue;
     }
@@ -321,13 +319,8 @@ void TableEncoder::count_surprises(Surprises& surprises) const {
                                                      : number_text(cells.values[row]));
     };
     const auto [low, high] = column.usual_range();
-    const auto is_usual = [least = low, most = high](double x) {
-      return std::max(std::min(x, most), least) == x;
-    };
-    if (cells.type == column.type && !column.is_category() &&
-        holds_for_all(cells.values.data(), cells.values.size(), is_usual)) {
-      continue;
-    }
+    const bool holds_raw_values = cells.type == column.type && !column.is_category();
+    if (holds_raw_values && kernels::all_within(cells.values, low, high)) continue;
     for (std::size_t row = 0; row < counted.size(); ++row) {
       const double raw = sources_[i].raw(row);
       if (std::isnan(raw) && column.gaps == 0) count(surprises.new_gaps, 1, row);

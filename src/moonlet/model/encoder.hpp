@@ -17,13 +17,6 @@
 
 namespace moonlet {
 
-/// (x − center) × scale, clamped to ± limit.
-inline float standardized(double x, double center, double scale, double limit) {
-  const double z = (x - center) * scale;
-  const double at_most = z > limit ? limit : z;
-  return static_cast<float>(at_most < -limit ? -limit : at_most);
-}
-
 /// How one column becomes features. Its raw value is a number, seconds since 1970, or a position in
 /// `categories`; NaN is a gap, and any other value of a category is one that training never saw.
 struct ColumnEncoding : ColumnSchema {
@@ -57,10 +50,7 @@ struct ColumnEncoding : ColumnSchema {
   /// A number outside it counts among the `Surprises`.
   std::pair<double, double> usual_range() const;
 
-  float scaled(double x) const {
-    const float z = standardized(x, center, scale, limit);
-    return clips ? z / std::sqrt(1 + z * z * (1.0f / 9)) : z;
-  }
+  float scaled(double x) const;
 };
 
 /// An encoded row holds all scaled values, then all extras, then all indices, each in column order.
