@@ -35,7 +35,9 @@ def main() -> int:
         return 0
 
     warnings.simplefilter("ignore")
-    clock, threads = (cpu_seconds, [1]) if arguments.cpu_time else (time.perf_counter, thread_counts())
+    clock, threads = (
+        (cpu_seconds, [1]) if arguments.cpu_time else (time.perf_counter, thread_counts())
+    )
     print("| Case | Work | moonlet | Beside | Its time | Ratio | Check |\n" + "|---" * 7 + "|")
     failures = 0
     for name in names:

@@ -40,7 +40,11 @@ def start_command() -> Race:
     fitted(NUMBERS, "tuned").export(exported := scratch("start.onnx"))
     return Race(
         lambda: moonlet_command("predict", model, data, "--proba").split()[1].split(",")[1:],
-        {"ONNX Runtime": lambda _: run(sys.executable, "-c", ONE_ROW_SCRIPT, exported, data).split()},
+        {
+            "ONNX Runtime": lambda _: run(
+                sys.executable, "-c", ONE_ROW_SCRIPT, exported, data
+            ).split()
+        },
         lambda *both: same_values(*np.array(both, float)),
     )
 
@@ -65,7 +69,9 @@ def predict(rows: int, shape: Shape, preset: str) -> Race:
 
     def peer(threads: int) -> None:
         found = runtime(shape, preset, threads)(read(data).drop("y").to_numpy(order="c"))
-        polars.DataFrame(found).insert_column(0, polars.Series("y", found.argmax(1))).write_csv(theirs)
+        polars.DataFrame(found).insert_column(0, polars.Series("y", found.argmax(1))).write_csv(
+            theirs
+        )
 
     return Race(
         lambda: moonlet_command("predict", model, data, "--proba", "-o", ours),

@@ -35,11 +35,21 @@ def rows_of(shape: tuple[int, ...]) -> Any:
 @case("mlp-squared", "The same, 3 values", (30_000, 37), "values", 3)
 @case("mlp-poisson", "The same, counts", (30_000, 37), "counts", 1, loss="poisson")
 @case("mlp-labels", "The same, 30 labels", (30_000, 37), "labels", 30)
-@case("mlp-classes", "1,000 classes, 2 epochs of 15,000 × 60", (15_000, 60), outputs=1000, max_iter=2)
+@case(
+    "mlp-classes", "1,000 classes, 2 epochs of 15,000 × 60", (15_000, 60), outputs=1000, max_iter=2
+)
 @case("mlp-columns", "5 epochs of 1,500 × 10,000", (1500, 10_000))
 @case("mlp-sparse", "An epoch of 5,000 × 50,000, sparse", (5000, 50_000, 40), max_iter=1)
 @case("mlp-lbfgs", "lbfgs, 30 iterations of 9,000 × 37", (9000, 37), solver="lbfgs", max_iter=30)
-@case("mlp-lbfgs-wide", "lbfgs, 20 of 300 × 3,000", (300, 3000), "values", solver="lbfgs", max_iter=20, tol=0)
+@case(
+    "mlp-lbfgs-wide",
+    "lbfgs, 20 of 300 × 3,000",
+    (300, 3000),
+    "values",
+    solver="lbfgs",
+    max_iter=20,
+    tol=0,
+)
 def fit(shape: tuple[int, ...], kind: str = "classes", outputs: int = 5, **options: Any) -> Race:
     X = rows_of(shape)
     y = targets(X, kind, outputs)
@@ -63,7 +73,9 @@ def partial_fit(shape: tuple[int, ...], calls: int) -> Race:
             model.partial_fit(*batch)
         return model
 
-    return Race(lambda: learn(moonlet), {"scikit-learn": lambda _: learn(neural_network)}, as_low_a_loss)
+    return Race(
+        lambda: learn(moonlet), {"scikit-learn": lambda _: learn(neural_network)}, as_low_a_loss
+    )
 
 
 def twins(X: Any, classes: int) -> tuple[Any, Any]:
@@ -88,5 +100,7 @@ def predict(
     ours, theirs = twins(X, classes)
     X = X[:rows]
     return Race(
-        lambda: ours.predict_proba(X), {"scikit-learn": lambda _: theirs.predict_proba(X)}, same_values
+        lambda: ours.predict_proba(X),
+        {"scikit-learn": lambda _: theirs.predict_proba(X)},
+        same_values,
     )

@@ -45,7 +45,11 @@ def convert(theirs: Any, X: Any) -> Any:
 @case("file-save", "`save`, 10,000-100-5, to the disk itself")
 def save() -> Race:
     ours, theirs, X = wide_twins()
-    model, ours_path, theirs_path = moonlet.from_sklearn(ours), scratch("a.moonlet"), scratch("a.pkl")
+    model, ours_path, theirs_path = (
+        moonlet.from_sklearn(ours),
+        scratch("a.moonlet"),
+        scratch("a.pkl"),
+    )
 
     def dump(_: int) -> None:
         with theirs_path.open("wb") as file:
@@ -95,7 +99,9 @@ def import_onnx() -> Race:
     return Race(
         lambda: moonlet_command("import", source, "-o", model),
         {"ONNX Runtime, opening it": lambda threads: open_session(source, threads)},
-        lambda _, session: same_values(moonlet.load(model).predict_proba(X), probabilities(session, X)),
+        lambda _, session: same_values(
+            moonlet.load(model).predict_proba(X), probabilities(session, X)
+        ),
     )
 
 

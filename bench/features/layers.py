@@ -96,7 +96,9 @@ def train(feature: str, loss: str = "cross_entropy", outputs: int = 7) -> Race:
         return (optax.apply_updates(weights, updates), moments), value
 
     def epoch(state: Any, order: Any, key: Any, x: Any, truth: Any) -> Any:
-        return jax.lax.scan(step, state, (x[order], truth[order], jax.random.split(key, len(order))))
+        return jax.lax.scan(
+            step, state, (x[order], truth[order], jax.random.split(key, len(order)))
+        )
 
     weights, random = first_weights(feature, outputs), np.random.default_rng(0)
     start, rows = (weights, optimizer.init(weights)), (jnp.asarray(X), jnp.asarray(y))

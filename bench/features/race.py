@@ -49,7 +49,9 @@ def scratch(name: str) -> Path:
 
 
 def run(*command: object) -> str:
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment())
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, env=environment()
+    )
     if done.returncode != 0:
         raise SystemExit(done.stderr)
     return done.stdout
@@ -86,7 +88,9 @@ def fastest_peer(race: Race, threads: list[int], clock: Clock) -> tuple[float, s
 
 
 def same_values(ours: Any, theirs: Any, tolerance: float = 1e-4) -> str:
-    gap = np.max(np.abs(np.ravel(ours) - np.ravel(theirs)) / np.maximum(1, np.abs(np.ravel(theirs))))
+    gap = np.max(
+        np.abs(np.ravel(ours) - np.ravel(theirs)) / np.maximum(1, np.abs(np.ravel(theirs)))
+    )
     if not gap <= tolerance:
         raise AssertionError(f"the values differ by {gap:.2g}")
     return f"values within {gap:.0e}" if gap else "equal values"

@@ -104,7 +104,7 @@ def fit_tuned(rows: int, shape: Shape) -> Race:
 @case("table-fit-classes", "`plain`, 2 epochs of 20,000 × 23, 1,000 classes", 20_000, CLASSES)
 @case("table-fit-columns", "`plain`, 10 epochs of 600 × 10,000", 600, (10_000, 0, 3), 10)
 def fit_plain(rows: int, shape: Shape, epochs: int = 2) -> Race:
-    """With rows to score on, ours trains one network, as the peer does, and not one for each fold."""
+    """With rows to score on, ours trains one network, as the peer does."""
     frame = table(rows, *shape)
     X, y = inputs(frame), frame.y
     ours = moonlet.TabularClassifier(preset="plain", hidden=(100,), epochs=epochs, batch=200)

@@ -129,7 +129,11 @@ class BaseMLP(BaseEstimator):
         return hasattr(self, "coefs_")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in self.__dict__.items() if name not in ("_weights", "_checked_values")}
+        return {
+            name: value
+            for name, value in self.__dict__.items()
+            if name not in ("_weights", "_checked_values")
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
