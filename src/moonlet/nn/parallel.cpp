@@ -66,28 +66,29 @@ size_t Parallel::workspace_floats(const Pass& pass, int in_width) const {
 void Parallel::forward(const ConstMatrix& in, const Matrix& out, Context& context) const {
   const Context::Scope scope(context);
   const bool concat = merge_ == Merge::CONCAT;
-  // Training keeps the branches' outputs side by side, unless `backward` has no use for one.
+  // Training keeps every branch's output, side by side.
   const bool side_by_side = concat || context.training();
-  const Matrix outputs = context.training() ? context.keep(this, in.rows(), total_width(in.cols()))
-                         : concat           ? out
-                                            : context.scratch(in.rows(), out.cols());
+  Matrix outputs = context.training() ? context.keep(this, in.rows(), total_width(in.cols()))
+                   : concat           ? out
+                                      : context.scratch(in.rows(), out.cols());
+  const bool is_direct = concat && context.training() && children_ignore_own_outputs(*this);
+  if (is_direct) outputs = out;
   int column = 0;
   int count = 0;
   for (const Layer* branch = first_child(); branch; branch = next_sibling(branch), ++count) {
-    const int width = concat ? branch->out_width(in.cols()) : out.cols();
-    const bool is_direct = concat && (!context.training() || ignores_own_output(*branch));
-    const Matrix part = (is_direct ? out : outputs).slice_cols(column, width);
+    const Matrix part =
+        outputs.slice_cols(column, concat ? branch->out_width(in.cols()) : out.cols());
+    if (side_by_side) column += part.cols();
     const Context::Scope branch_scope(context);
     branch->forward(in, part, context);
-    if (concat) {
-      if (!is_direct) kernels::copy(part, out.slice_cols(column, width));
-    } else if (count == 0) {
+    if (concat) continue;
+    if (count == 0) {
       kernels::copy(part, out);
     } else {
       (merge_ == Merge::PRODUCT ? kernels::multiply : kernels::add)(out, part, out);
     }
-    if (side_by_side) column += width;
   }
+  if (concat && context.training() && !is_direct) kernels::copy(outputs, out);
   if (merge_ == Merge::MEAN) kernels::scale(out, 1.0f / static_cast<float>(count), out);
 }
 

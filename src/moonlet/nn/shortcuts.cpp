@@ -22,6 +22,13 @@ bool ignores_own_output(const Layer& layer) {
   return is_one_of<Sequential, Affine, Gather, CategoryEmbedding, Parallel>(layer);
 }
 
+bool children_ignore_own_outputs(const Layer& layer) {
+  for (int i = layer.child_count() - 1; i >= 0; --i) {
+    if (!ignores_own_output(layer.child(i))) return false;
+  }
+  return true;
+}
+
 bool leaves_discarded_gradient(const Layer& layer) { return is_one_of<Affine>(layer); }
 
 std::optional<Range> passed_columns(const Layer& layer) {
