@@ -21,6 +21,8 @@ COLUMNS, HIDDEN, BATCH, EPOCHS = 21, 150, 160, 4
 CATEGORIES, EMBEDDED = 500, 6
 ROWS = 100 * BATCH
 
+jax.config.update("jax_cpu_enable_async_dispatch", False)
+
 LOSSES: dict[str, tuple[str, Any]] = {
     "cross_entropy": ("classes", optax.softmax_cross_entropy_with_integer_labels),
     "binary_ce": ("labels", optax.sigmoid_binary_cross_entropy),

@@ -5,7 +5,9 @@
 #include <cmath>
 
 #include "moonlet/base/random.hpp"
+#include "moonlet/model/importance.hpp"
 #include "moonlet/model/radix_sort.hpp"
+#include "moonlet/nn/mlp.hpp"
 
 namespace moonlet {
 namespace {
@@ -48,6 +50,40 @@ TEST(Ranking, TheAreaIsTheShareOfPairsInOrder) {
     }
   }
   EXPECT_NEAR(ranking.areas()[0].auc, in_order / pairs, 1e-12);
+}
+
+TEST(Importance, IsTheSameWhetherOrNotTheFirstLayerRunsOnce) {
+  std::vector<ColumnEncoding> columns(3);
+  columns[0].name = "plain";
+  columns[1] = {{"word", ColumnType::CATEGORY, {}}};
+  columns[1].categories = {"a", "b", "c"};
+  columns[2].name = "gappy";
+  columns[2].marks_gaps = true;
+  const Encoder encoder(columns);
+  constexpr int kRows = 120;
+  std::vector<double> raw;
+  Truth truth{.rows = kRows, .width = 2};
+  for (int i = 0; i < kRows; ++i) {
+    raw.insert(raw.end(), {Random(1).normal(i), std::floor(3 * Random(2).uniform(i)),
+                           i % 7 == 0 ? kUnknown : Random(3).normal(i)});
+    truth.labels.push_back(i % 2);
+  }
+  Tensor features(kRows, encoder.width());
+  encoder.encode(raw.data(), features.view());
+  const auto importance = [&](bool is_nested) {
+    Description layers = {.kind = "sequential"};
+    const MLP mlp({encoder.width(), 9, 2}, ActType::TANH, /*use_softmax=*/false);
+    layers.children = is_nested ? std::vector{mlp.describe()} : mlp.describe().children;
+    const Model model(encoder, build_layer(layers), Decoder::of_classes("y", {"no", "yes"}));
+    return permutation_importance(model, features.view(), truth, 2);
+  };
+  const std::vector<Importance> wanted = importance(true), found = importance(false);
+  ASSERT_EQ(found.size(), 3U);
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_EQ(found[i].column, wanted[i].column);
+    EXPECT_GT(std::abs(wanted[i].increase), 1e-4);
+    EXPECT_NEAR(found[i].increase, wanted[i].increase, 1e-6);
+  }
 }
 
 }  // namespace

@@ -14,8 +14,7 @@ constexpr double kMostImportanceRows = 5000;
 }  // namespace
 
 std::size_t affordable_importance_rows(const Model& model, double patience) {
-  const auto weights = static_cast<double>(model.network().parameter_count() + 1);
-  const double rows = kImportanceProducts / (weights * model.inputs());
+  const double rows = kImportanceProducts / (importance_work(model) * model.inputs());
   if (rows * patience < kFewestImportanceRows) return 0;
   return static_cast<std::size_t>(std::clamp(rows, kFewestImportanceRows, kMostImportanceRows));
 }

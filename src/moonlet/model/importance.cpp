@@ -1,12 +1,89 @@
 #include "moonlet/model/importance.hpp"
 
+#include <typeinfo>
+
 #include "moonlet/kernels/parallel.hpp"
+#include "moonlet/kernels/vectors.hpp"
+#include "moonlet/nn/dense.hpp"
+#include "moonlet/nn/mlp.hpp"
 
 namespace moonlet {
 namespace {
 
 /// Small samples are shuffled several times, until about this many rows have been tried.
 constexpr int kRowsToTry = 500;
+/// What it costs to decode and score a row, and each of its outputs, in multiplications.
+constexpr double kWorkOfARow = 3000;
+constexpr double kWorkOfAnOutput = 200;
+
+/// The first layer of a network that has several, all of them dense layers and activations.
+Dense* first_dense(const Layer& network) {
+  if (typeid(network) != typeid(Sequential) && typeid(network) != typeid(MLP)) return nullptr;
+  for (int i = 0; i < network.child_count(); ++i) {
+    Layer& layer = network.child(i);
+    const bool is_dense =
+        layer.as_dense() && layer.as_dense()->weight_type() == WeightType::FLOAT32;
+    if (!is_dense && (i == 0 || !layer.as_activation())) return nullptr;
+  }
+  Dense* first = network.child_count() > 1 ? network.child(0).as_dense() : nullptr;
+  return first && std::cmp_less_equal(first->out_features(), kMaxColumns) ? first : nullptr;
+}
+
+/// Rows in which one column at a time is dealt to other rows. A column changes the sums of a first
+/// dense layer only by its own weights, so that layer, which is most of a wide network, runs once.
+class Dealer {
+ public:
+  Dealer(const Model& model, const ConstMatrix& features)
+      : model_(model), rest_(model), features_(features), intact_(features) {
+    Dense* first = first_dense(model.network());
+    if (!first) return;
+    weights_ = first->weights();
+    sums_ = Tensor(features.rows(), weights_.cols());
+    first->predict(features, sums_.view());
+    intact_ = sums_.view();
+    Description rest = model.network().describe();
+    rest.children.erase(rest.children.begin());
+    rest_ = Model(Encoder::of_numbers(Encoder::default_names(weights_.cols())), build_layer(rest),
+                  model.decoder());
+  }
+
+  /// What takes the rows that `deal` fills.
+  const Model& model() const { return rest_; }
+  const ConstMatrix& intact() const { return intact_; }
+
+  /// Gives each row the column's value from `by` rows on. `rows` starts as a copy of `intact`, and
+  /// must be dealt by 0 before another column. The rows are in random order, so this is a shuffle
+  /// in which no row keeps its value.
+  void deal(int column, int by, const Matrix& rows) const {
+    const FeaturePlace place = model_.encoder().places()[column];
+    const int extras = model_.encoder().columns()[column].extras();
+    const std::size_t width = rows.cols();
+    if (!weights_.empty() && by == 0) return;
+    for (int row = 0; row < rows.rows(); ++row) {
+      const float* own = features_.row(row);
+      const float* dealt = features_.row((row + by) % rows.rows());
+      const std::span to(rows.row(row), width);
+      if (!weights_.empty()) std::copy_n(intact_.row(row), width, to.data());
+      const auto take = [&](int i) {
+        if (weights_.empty()) {
+          to[i] = dealt[i];
+        } else if (dealt[i] != own[i]) {
+          kernels::add_scaled(to, dealt[i] - own[i], {weights_.row(i), width}, to);
+        }
+      };
+      if (place.value >= 0) take(place.value);
+      for (int i = 0; i < extras; ++i) take(place.first_extra + i);
+    }
+  }
+
+ private:
+  const Model& model_;
+  Model rest_;
+  ConstMatrix features_;
+  ConstMatrix weights_;  ///< Empty unless the first layer is split off.
+  Tensor sums_;
+  ConstMatrix intact_;
+};
 
 /// For each target, 1 over its variance.
 std::vector<double> precisions(const Truth& truth) {
@@ -54,36 +131,35 @@ const char* importance_metric(Task task) {
   return task == Task::REGRESS ? "relative_mse" : "log_loss";
 }
 
+double importance_work(const Model& model) {
+  const Dense* first = first_dense(model.network());
+  const std::size_t weights = model.network().parameter_count() + 1;
+  if (!first) return static_cast<double>(weights);
+  return static_cast<double>(weights - first->parameter_count()) + kWorkOfARow +
+         kWorkOfAnOutput * model.outputs();
+}
+
 std::vector<Importance> permutation_importance(const Model& model, const ConstMatrix& features,
                                                const Truth& truth, int threads) {
   const Encoder& encoder = model.encoder();
   const int rows = features.rows();
   const std::vector<double> precision = precisions(truth);
-  const double intact = mean_loss(model, features, truth, precision);
+  const Dealer dealer(model, features);
+  const double intact = mean_loss(dealer.model(), dealer.intact(), truth, precision);
   const int shuffles = std::clamp(kRowsToTry / rows, 1, std::min(5, rows - 1));
 
   std::vector<Importance> result(encoder.columns().size());
   std::vector<Tensor> copies(resolve_threads(threads));
   parallel_for(static_cast<int>(result.size()), threads, [&](int i, int worker) {
     Tensor& copy = copies[worker];
-    if (copy.size() == 0) copy = Tensor(features);
-    const FeaturePlace place = encoder.places()[i];
-    // The rows are in random order, so a rotation is a shuffle in which no row keeps its value.
-    const auto rotate = [&](int by) {
-      for (int row = 0; row < rows; ++row) {
-        const float* from = features.row((row + by) % rows);
-        float* to = copy.view().row(row);
-        if (place.value >= 0) to[place.value] = from[place.value];
-        std::copy_n(from + place.first_extra, encoder.columns()[i].extras(),
-                    to + place.first_extra);
-      }
-    };
+    if (copy.size() == 0) copy = Tensor(dealer.intact());
     result[i].column = encoder.columns()[i].name;
     for (int by = 1; by <= shuffles; ++by) {
-      rotate(by);
-      result[i].increase += (mean_loss(model, copy.view(), truth, precision) - intact) / shuffles;
+      dealer.deal(i, by, copy.view());
+      result[i].increase +=
+          (mean_loss(dealer.model(), copy.view(), truth, precision) - intact) / shuffles;
     }
-    rotate(0);
+    dealer.deal(i, 0, copy.view());
   });
   std::erase_if(result, [](const Importance& entry) { return std::isnan(entry.increase); });
   std::ranges::stable_sort(result, std::greater(), &Importance::increase);

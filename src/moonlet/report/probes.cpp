@@ -83,10 +83,26 @@ Effect effect_of(const Model& model, int column, Sample sample, int threads) {
   const int outputs = model.outputs();
   for (int j = 0; j < outputs; ++j) effect.curves.push_back({j});
   std::vector<double> predictions(rows * outputs);
-  std::vector<double> of_output(rows);
-  for (const double value : effect.values) {
+  const auto predict_at = [&](double value) {
     for (std::size_t row = 0; row < rows; ++row) raw[row * model.inputs() + column] = value;
     model.predict(raw, predictions, threads);
+  };
+  // Predicting twice costs less than sorting the rows of hundreds of curves that are never drawn.
+  if (outputs > kMostTargets) {
+    for (const double value : effect.values) {
+      predict_at(value);
+      std::vector<double> sums(outputs);
+      for (std::size_t row = 0; row < rows; ++row) {
+        for (int j = 0; j < outputs; ++j) sums[j] += predictions[row * outputs + j];
+      }
+      for (int j = 0; j < outputs; ++j) effect.curves[j].mean.push_back(sums[j]);
+    }
+    keep_those_to_draw(model.decoder(), effect.curves);
+    for (Effect::Curve& curve : effect.curves) curve.mean.clear();
+  }
+  std::vector<double> of_output(rows);
+  for (const double value : effect.values) {
+    predict_at(value);
     for (Effect::Curve& curve : effect.curves) {
       for (std::size_t row = 0; row < rows; ++row) {
         of_output[row] = predictions[row * outputs + curve.output];
