@@ -14,6 +14,7 @@ from .data import table
 from .race import Race, case, moonlet_command, run, same_values, scratch
 from .tables import CLASSES, NUMBERS, Shape, fitted, importances, runtime
 
+PEERS = "Polars, ONNX Runtime, scikit-learn"
 ONE_ROW_SCRIPT = """
 import sys, numpy, onnxruntime
 row = numpy.loadtxt(sys.argv[2], "f4", delimiter=",", skiprows=1, ndmin=2)[:, :-1]
@@ -100,7 +101,7 @@ def evaluate(rows: int, shape: Shape, preset: str) -> Race:
     model, data = model_and_rows(rows, shape, preset)
     return Race(
         lambda: moonlet_command("eval", model, data, "--json", "--importance", 0),
-        {"The same, scikit-learn": lambda threads: scores(data, shape, preset, threads, False)},
+        {PEERS: lambda threads: scores(data, shape, preset, threads, False)},
         lambda ours, theirs: same_values(json.loads(ours)["scores"]["log_loss"], theirs),
     )
 
@@ -117,6 +118,6 @@ def report(rows: int, shape: Shape, preset: str) -> Race:
 
     return Race(
         lambda: moonlet_command("report", model, data, "-o", page),
-        {"The same, scikit-learn": lambda threads: scores(data, shape, preset, threads, True)},
+        {PEERS: lambda threads: scores(data, shape, preset, threads, True)},
         check,
     )

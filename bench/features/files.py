@@ -16,7 +16,7 @@ import moonlet
 
 from .data import numbers, table
 from .estimators import twins
-from .race import Race, as_low, case, moonlet_command, run, same_values, scratch
+from .race import Race, as_low, case, run, same_values, scratch
 from .tables import NUMBERS, fitted, inputs, open_session, runtime
 
 COLUMNS = 10_000
@@ -91,17 +91,14 @@ def export_onnx() -> Race:
     )
 
 
-@case("file-import", "`moonlet import` of skl2onnx's 10,000-100-5")
+@case("file-import", "`import_model`, skl2onnx's 10,000-100-5")
 def import_onnx() -> Race:
     _, theirs, X = wide_twins()
-    source, model = scratch("import.onnx"), scratch("import.moonlet")
-    onnx.save(convert(theirs, X), source)
+    onnx.save(convert(theirs, X), source := scratch("import.onnx"))
     return Race(
-        lambda: moonlet_command("import", source, "-o", model),
-        {"ONNX Runtime, opening it": lambda threads: open_session(source, threads)},
-        lambda _, session: same_values(
-            moonlet.load(model).predict_proba(X), probabilities(session, X)
-        ),
+        lambda: moonlet.import_model(source),
+        {"ONNX Runtime": lambda threads: open_session(source, threads)},
+        lambda ours, session: same_values(ours.predict_proba(X), probabilities(session, X)),
     )
 
 
@@ -128,7 +125,7 @@ def export_int8() -> Race:
     source, rounded = scratch("float.onnx"), scratch("int8.onnx")
     onnx.save(convert(theirs, X), source)
 
-    class Rows(quantization.CalibrationDataReader):  # type: ignore[misc]
+    class Rows(quantization.CalibrationDataReader):
         def __init__(self) -> None:
             self.feeds = [{"X": X}]
 
