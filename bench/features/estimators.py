@@ -29,12 +29,12 @@ def rows_of(shape: tuple[int, ...]) -> Any:
 
 @case("mlp-small", "adam, 200 epochs of 130 × 5", (130, 5), max_iter=200)
 @case("mlp-adam", "adam, 5 epochs of 30,000 × 37", (30_000, 37))
-@case("mlp-sgd", "sgd, the same", (30_000, 37), solver="sgd")
-@case("mlp-tanh", "The same with tanh", (30_000, 37), activation="tanh")
-@case("mlp-early-stopping", "The same with early stopping", (30_000, 37), early_stopping=True)
-@case("mlp-squared", "The same, 3 values", (30_000, 37), "values", 3)
-@case("mlp-poisson", "The same, counts", (30_000, 37), "counts", 1, loss="poisson")
-@case("mlp-labels", "The same, 30 labels", (30_000, 37), "labels", 30)
+@case("mlp-sgd", "`mlp-adam` with sgd", (30_000, 37), solver="sgd")
+@case("mlp-tanh", "`mlp-adam` with tanh", (30_000, 37), activation="tanh")
+@case("mlp-early-stopping", "`mlp-adam` with early stopping", (30_000, 37), early_stopping=True)
+@case("mlp-squared", "`mlp-adam` for 3 values", (30_000, 37), "values", 3)
+@case("mlp-poisson", "`mlp-adam` for counts", (30_000, 37), "counts", 1, loss="poisson")
+@case("mlp-labels", "`mlp-adam` for 30 labels", (30_000, 37), "labels", 30)
 @case(
     "mlp-classes", "1,000 classes, 2 epochs of 15,000 × 60", (15_000, 60), outputs=1000, max_iter=2
 )
@@ -90,7 +90,7 @@ def twins(X: Any, classes: int) -> tuple[Any, Any]:
 
 
 @case("mlp-predict-frame", "`predict_proba`, a frame of 200,000 × 37", (200_000, 37), as_frame=True)
-@case("mlp-predict-frame-row", "The same, one row", (10, 37), as_frame=True, rows=1)
+@case("mlp-predict-frame-row", "A frame of one row", (10, 37), as_frame=True, rows=1)
 @case("mlp-predict-classes", "20,000 × 60, 1,000 classes", (20_000, 60), 1000)
 @case("mlp-predict-sparse", "50,000 × 50,000, sparse", (50_000, 50_000, 40))
 def predict(

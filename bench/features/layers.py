@@ -65,7 +65,7 @@ def forward(feature: str, weights: dict[str, Any], x: Any, key: Any) -> Any:
     return x @ weights["matrix2"] + weights["bias2"]
 
 
-@case("cpp-plain", "4 epochs of 16,000 rows, 21-150-150-7", "none")
+@case("cpp-adam", "4 epochs of 16,000 rows, 21-150-150-7", "none")
 @case("cpp-dropout", "With dropout", "dropout")
 @case("cpp-layer-norm", "With layer norm", "layer-norm")
 @case("cpp-batch-norm", "With batch norm", "batch-norm")

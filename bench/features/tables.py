@@ -116,9 +116,9 @@ def fit_plain(rows: int, shape: Shape, epochs: int = 2) -> Race:
 
 
 @case("table-predict", "An ensemble on 50,000 × 23", 50_000, NUMBERS, "tuned")
-@case("table-predict-row", "The same, one row of an array", 1, NUMBERS, "tuned", as_array=True)
+@case("table-predict-row", "An ensemble on an array of one row", 1, NUMBERS, "tuned", as_array=True)
 @case("table-predict-words", "An ensemble on 50,000 × 23, with words", 50_000, MIXED, "tuned")
-@case("table-predict-words-row", "The same, one row", 1, MIXED, "tuned")
+@case("table-predict-words-row", "An ensemble on a frame of one row, with words", 1, MIXED, "tuned")
 @case("table-predict-plain", "`plain` on 300,000 × 23, with words", 300_000, MIXED, "plain")
 @case("table-predict-array", "`plain` on an array of 50,000 × 300", 50_000, WIDE, "plain", True)
 @case("table-predict-classes", "`plain` on 20,000 × 23, 1,000 classes", 20_000, CLASSES, "plain")
