@@ -265,6 +265,7 @@ class BaseMLP(BaseEstimator):
             and y.ndim == 1
             and X.shape == (len(y), self.__dict__.get("n_features_in_"))
             and len(y) > 0
+            and bool(np.isfinite(y).all())
         )
 
     def _forget_weights(self) -> None:
