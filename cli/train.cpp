@@ -16,10 +16,23 @@
 #include "moonlet/model/summary.hpp"
 #include "moonlet/model/training_files.hpp"
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace moonlet::cli {
 namespace {
 
 constexpr std::size_t kMostColumnLines = 30;
+
+/// glibc comes to keep freed blocks of up to 32 MB, which a small bound has no room for.
+void limit_kept_blocks([[maybe_unused]] std::size_t memory) {
+#ifdef __GLIBC__
+  const auto largest = static_cast<int>(std::min<std::size_t>(memory / 32, 32 << 20));
+  mallopt(M_MMAP_THRESHOLD, largest);
+  mallopt(M_TRIM_THRESHOLD, 2 * largest);
+#endif
+}
 
 class Train final : public Command {
  public:
@@ -57,6 +70,7 @@ class Train final : public Command {
     check_usage();
     std::signal(SIGPIPE, SIG_IGN);  // A log that closes must not cost the model.
     std::signal(SIGXFSZ, SIG_IGN);  // On any rank, a temporary file may meet `ulimit -f`.
+    if (options_.memory) limit_kept_blocks(*options_.memory);
     data_.options.threads = options_.threads;
     if (output_.empty()) output_ = default_output();
     std::vector<std::string> inputs = data_.paths;

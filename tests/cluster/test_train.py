@@ -123,3 +123,15 @@ def test_a_killed_rank_ends_the_job_and_it_resumes_to_the_same_model(shell, rows
     assert "Resuming" in shell.run(f"{train} --resume", ranks=2).stderr
     assert (shell.folder / "m").read_bytes() == (shell.folder / "whole").read_bytes()
     assert not (shell.folder / "m.checkpoint").exists()
+
+
+@pytest.mark.parametrize("sizes", [[30_000, 0, 45_000, 45_000], [120_000]])
+def test_ranks_divide_rows_that_do_not_fit_in_memory(shell, sizes):
+    train = f"train {shell.write_parts(sizes)} --preset plain --hidden 32 --epochs 3 --json -o m"
+    alone = json.loads(shell.run(f"{train} --memory 40M").stdout)["scores"]
+    for ranks in (2, 3):
+        done = shell.run(f"{train} --memory 60M", ranks=ranks)
+        assert done.stderr.count("temporary file") == 1
+        assert json.loads(done.stdout)["scores"]["accuracy"] == pytest.approx(
+            alone["accuracy"], abs=0.01
+        )

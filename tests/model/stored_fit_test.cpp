@@ -71,8 +71,8 @@ TEST_F(StoredFit, AFileSortedByClassIsLearntOnAnyNumberOfThreads) {
 
   const std::string more =
       write("a,b,y", 0, 3 * kRows, [](int r) { return sorted_by_class(r / 3); });
-  EXPECT_TRUE(fit({more}, {{"memory", "70M"}}).to_bytes() ==
-              fit({more}, {{"memory", "70M"}, {"threads", "2"}}).to_bytes());
+  EXPECT_TRUE(fit({more}, {{"memory", "90M"}}).to_bytes() ==
+              fit({more}, {{"memory", "90M"}, {"threads", "2"}}).to_bytes());
 }
 
 TEST_F(StoredFit, RareRowsCountHoweverSmallTheSample) {

@@ -50,6 +50,7 @@ class Fitting {
   bool fits_in_memory() const;
   void prepare_table();
   std::size_t most_features() const;
+  std::size_t bytes_per_row() const;
   std::size_t bytes_per_scored_row() const;
   std::vector<std::size_t> encoded_columns() const;
   bool may_keep_copies_together() const;
@@ -65,6 +66,7 @@ class Fitting {
   void draw_sample();
   /// `is_checked` if the table was in memory, so that its targets have had their note.
   void prepare_store(bool is_checked);
+  PileSizes rows_that_fit() const;
   HoldOut choose_hold_out();
   void gather_scored_rows(const HoldOut& hold_out, const Census& census);
 

@@ -33,17 +33,22 @@ std::size_t Fitting::most_features() const {
   return features;
 }
 
-std::size_t Fitting::bytes_per_scored_row() const {
+std::size_t Fitting::bytes_per_row() const {
+  // Stored rows' classes need no outputs, unless they are held out.
+  const bool has_outputs = !store_ || decoder_.task != Task::CLASSIFY;
   return shares::kBytesPerRow + most_features() * sizeof(float) +
-         decoder_.width() * shares::kBytesPerOutput;
+         (has_outputs ? decoder_.width() * shares::kBytesPerTarget : 0);
+}
+
+std::size_t Fitting::bytes_per_scored_row() const {
+  return bytes_per_row() + decoder_.width() * shares::kBytesPerOutput;
 }
 
 bool Fitting::fits_in_memory() const {
   const auto rows = static_cast<double>(truth_.rows);
-  const auto per_row = static_cast<double>(shares::kBytesPerRow + most_features() * sizeof(float) +
-                                           decoder_.width() * shares::kBytesPerTarget);
   const double judged = std::min(rows * decoder_.width(), shares::kMostJudgedOutputs);
-  const double encoded = rows * per_row + judged * shares::kBytesPerOutput;
+  const double encoded =
+      rows * static_cast<double>(bytes_per_row()) + judged * shares::kBytesPerOutput;
   const double others = has_validation() ? shares::kScoredRows : 0;
   return encoded <= static_cast<double>(memory_.share(1 - shares::kNetworks - others)) &&
          encoded + bytes_of(examples_) <=

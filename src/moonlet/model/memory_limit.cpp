@@ -20,8 +20,9 @@ constexpr std::size_t kMegabyte = 1'000'000;
 /// Code, libraries and stacks.
 constexpr std::size_t kProgramBytes = 12 * kMegabyte;
 constexpr std::size_t kMpiBytes = 20 * kMegabyte;
-/// A thread that parses a megabyte of short cells takes up to half of this.
-constexpr std::size_t kRoomPerThread = 28 * kMegabyte;
+constexpr std::size_t kLeastRoom = 28 * kMegabyte;
+/// A thread that parses a megabyte of empty cells takes two thirds of this.
+constexpr std::size_t kRoomPerThread = 36 * kMegabyte;
 
 std::string option_text(std::size_t bytes) {
   if (bytes % kMegabyte != 0) return std::to_string(bytes);
@@ -43,7 +44,7 @@ MemoryBound::MemoryBound(std::optional<std::size_t> given, Ranks* ranks)
     : program_bytes_(kProgramBytes + (ranks ? kMpiBytes : 0)) {
   const std::size_t usable = usable_memory();
   const std::size_t sharers = ranks ? ranks->on_this_machine() : 1;
-  const std::size_t least = program_bytes_ + kRoomPerThread;
+  const std::size_t least = program_bytes_ + kLeastRoom;
   is_given_ = given && *given <= usable;
   bytes_ = is_given_ ? *given : std::max(least, usable / sharers / 4 * 3 / kMegabyte * kMegabyte);
   if (bytes_ < least) {
@@ -63,7 +64,7 @@ std::size_t MemoryBound::share(double part) const {
 }
 
 int MemoryBound::threads(int wanted) const {
-  const std::size_t most = share(1) / kRoomPerThread;
+  const std::size_t most = std::max<std::size_t>(share(1) / kRoomPerThread, 1);
   constexpr std::size_t kPlenty = 256;  // Counting the cores takes longer than a tiny table does.
   if (wanted == 0 && most >= kPlenty) return 0;
   return static_cast<int>(std::min<std::size_t>(resolve_threads(wanted), most));

@@ -1,5 +1,6 @@
 #include "moonlet/model/training_files.hpp"
 
+#include <climits>
 #include <filesystem>
 
 #include "moonlet/model/column_names.hpp"
@@ -66,7 +67,10 @@ class Loader {
         part_(part),
         is_array_(holds_an_array(files_)),
         can_reread_(std::ranges::all_of(files_.paths, can_be_reread)) {
-    files_.options.threads = memory_.threads(files_.options.threads);
+    int& threads = files_.options.threads;
+    threads = memory_.threads(threads);
+    // Then the training rows have taken their room already.
+    if (part < 1) threads = std::min(threads, std::max(1, memory_.threads(INT_MAX) / 3));
     for (const std::string& path : files_.paths) {
       if (context.ranks && !can_be_reread(path) && std::filesystem::exists(path)) {
         throw Error(source_name(path) + ": ranks cannot share a pipe. Put the rows in a file.");

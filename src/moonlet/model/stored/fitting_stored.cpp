@@ -15,6 +15,12 @@ constexpr std::size_t kRowsForRecipes = 50'000;
 /// These rows are seldom learnt from afterwards, so they are never as many as a small table's.
 constexpr double kLargestHeldOutShare = 0.1;
 
+/// `room_per_row` is a row's bytes, over the share of the room that such rows have.
+void require_sample(const MemoryBound& memory, double room_per_row) {
+  memory.require(RowStore::kFewestRowsInSample * room_per_row, 1, "a sample of these rows",
+                 "Leave columns out with --ignore.");
+}
+
 }  // namespace
 
 /// For a table that fits, but whose features would not.
@@ -34,6 +40,7 @@ void Fitting::store_table() {
 void Fitting::draw_sample() {
   examples_ = Table();
   release_free_memory();
+  require_sample(memory_, store_->bytes_per_row() / shares::kSample);
   // The task is not known yet, so the targets are taken to be values.
   const std::size_t per_row = shares::kBytesPerRow + roles_.targets.size() * sizeof(double);
   Piece sample =
@@ -41,6 +48,20 @@ void Fitting::draw_sample() {
   examples_ = std::move(sample.examples);
   positions_ = std::move(sample.positions);
   merge_lookalike_inputs();
+}
+
+/// As cells while they are gathered, and then as features.
+PileSizes Fitting::rows_that_fit() const {
+  const auto sampled = static_cast<double>(bytes_per_row()) / shares::kTrainingSample;
+  const auto scored = static_cast<double>(bytes_per_scored_row()) / shares::kScoredRows;
+  require_sample(memory_, std::max(sampled, scored));
+  const auto within = [&](double room_per_row) {
+    const auto rows =
+        static_cast<std::size_t>(static_cast<double>(memory_.share(1)) / room_per_row);
+    return std::min(std::max(rows, RowStore::kFewestRowsInSample),
+                    store_->sample_size(shares::kSample, 0));
+  };
+  return {std::min(kRowsForRecipes, within(sampled)), within(scored)};
 }
 
 /// It uses up the sample.
@@ -55,7 +76,7 @@ HoldOut Fitting::choose_hold_out() {
     kind = SplitRule::GROUP;
     columns = roles_.inputs();
   }
-  const std::size_t most = store_->sample_size(shares::kScoredRows, bytes_per_scored_row());
+  const std::size_t most = rows_that_fit()[HELD_OUT];
   const double share = std::min({plan_.held_out_share, kLargestHeldOutShare,
                                  static_cast<double>(most) / static_cast<double>(store_->rows())});
   return {kind, std::move(columns), share, options_.seed,
@@ -63,14 +84,11 @@ HoldOut Fitting::choose_hold_out() {
 }
 
 void Fitting::gather_scored_rows(const HoldOut& hold_out, const Census& census) {
-  const std::size_t per_row = bytes_per_scored_row();
-  PileSizes counts;
-  counts[TRAINING] =
-      std::min(kRowsForRecipes, store_->sample_size(shares::kTrainingSample, per_row));
+  PileSizes counts = rows_that_fit();
   // Whole groups, or all the rows of one moment, may be far more than were asked for.
   const auto planned =
       static_cast<std::size_t>(2 * plan_.held_out_share * static_cast<double>(store_->rows()) + 1);
-  counts[HELD_OUT] = std::min(planned, store_->sample_size(shares::kScoredRows, per_row));
+  counts[HELD_OUT] = std::min(planned, counts[HELD_OUT]);
   const auto pick = [&](const Piece& piece) {
     const std::vector<std::uint8_t> piles = hold_out.mark(piece);
     return rows_where(piece, [&](auto row) {
@@ -99,12 +117,7 @@ void Fitting::prepare_store(bool is_checked) {
   plan_.learns_from_every_row = from_ || split_.kind == SplitRule::TIME;
   plan_.folds = 1;
   const std::vector<std::size_t> columns = encoded_columns();
-  HoldOut hold_out;
-  if (has_validation()) {
-    read_validation_rows();
-  } else {
-    hold_out = choose_hold_out();
-  }
+  const HoldOut hold_out = has_validation() ? HoldOut() : choose_hold_out();
   examples_ = store_->shape();
   release_free_memory();
 
@@ -134,6 +147,8 @@ void Fitting::prepare_store(bool is_checked) {
     plan_.learns_from_every_row = true;
   }
 
+  release_free_memory();
+  if (has_validation()) read_validation_rows();
   gather_scored_rows(hold_out, census);
   if (has_validation()) hold_out_validation_rows();
   encode(census.surprises);

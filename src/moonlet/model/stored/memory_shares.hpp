@@ -6,10 +6,10 @@
 
 namespace moonlet::shares {
 
-// While files are read. The threads that parse take up to half.
+// While files are read. The threads that parse take up to two thirds.
 
-inline constexpr double kPackedRows = 1.0 / 4;
-inline constexpr double kHeldPipe = 1.0 / 8;
+inline constexpr double kPackedRows = 1.0 / 6;
+inline constexpr double kHeldPipe = 1.0 / 16;
 
 // A table that is learnt from in memory.
 

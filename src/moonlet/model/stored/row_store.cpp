@@ -15,7 +15,6 @@ using shares::kBytesPerText;
 /// What the reader, the pieces, the tallies and the encoder keep for a column, whatever its rows.
 constexpr double kBytesPerColumn = 4000;
 constexpr std::size_t kFewestRowsInPiece = 32;
-constexpr std::size_t kFewestRowsInSample = 100;
 
 std::size_t array_columns(const Examples& examples) {
   return examples.array ? examples.array->columns() : 0;
@@ -162,19 +161,19 @@ void RowStore::finish() {
   if (shape_.array) cell_bytes_ += array_columns(shape_) * element_size(shape_.array->type);
 }
 
+double RowStore::bytes_per_row() const {
+  return static_cast<double>(cell_bytes_) + text_bytes_ / static_cast<double>(rows_);
+}
+
 std::size_t RowStore::rows_within(std::size_t bytes, std::size_t more_per_row) const {
   const auto room = static_cast<double>(bytes);
-  const auto per_row = static_cast<double>(cell_bytes_ + more_per_row);
+  const auto more = static_cast<double>(more_per_row);
   return static_cast<std::size_t>(
-      std::max((room - distinct_text_bytes_) / per_row,
-               room / (per_row + text_bytes_ / static_cast<double>(rows_))));
+      std::max((room - distinct_text_bytes_) / (static_cast<double>(cell_bytes_) + more),
+               room / (bytes_per_row() + more)));
 }
 
 std::size_t RowStore::sample_size(double part, std::size_t more_per_row) const {
-  const double per_row =
-      static_cast<double>(cell_bytes_ + more_per_row) + text_bytes_ / static_cast<double>(rows_);
-  memory_.require(kFewestRowsInSample * per_row, part, "a sample of these rows",
-                  "Leave columns out with --ignore.");
   return std::max(rows_within(memory_.share(part), more_per_row), kFewestRowsInSample);
 }
 

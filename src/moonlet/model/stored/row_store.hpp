@@ -15,6 +15,7 @@ namespace moonlet {
 /// The rows alone decide where pieces end, so nothing that is built on them depends on the threads.
 class RowStore {
  public:
+  static constexpr std::size_t kFewestRowsInSample = 100;
   using OnNote = std::function<void(const std::string&)>;
 
   /// Up to `most_in_memory` bytes need no file. `ranks` is null if this process has all the rows.
@@ -37,8 +38,10 @@ class RowStore {
   std::uint64_t fingerprint() const { return fingerprint_; }
   /// The most rows that fit in `bytes` as one table, if each needs `more_per_row` too.
   std::size_t rows_within(std::size_t bytes, std::size_t more_per_row) const;
-  /// The same for a share of the memory. Throws if that is too few for a sample.
+  /// The same for a share of the memory, but at least `kFewestRowsInSample`.
   std::size_t sample_size(double part, std::size_t more_per_row) const;
+  /// The most that an average row takes in a table.
+  double bytes_per_row() const;
 
   /// From now on, rows with a gap in one of these columns are passed over. Returns their number.
   std::size_t skip_rows_with_gaps(std::vector<std::size_t> columns);

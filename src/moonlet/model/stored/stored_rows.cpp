@@ -90,14 +90,16 @@ class StoredRows::Source final : public BatchSource {
   }
 
   void unpack(std::span<const std::uint32_t> picks, std::size_t row) const {
-    constexpr std::size_t kAhead = 8;
+    constexpr std::size_t kCacheLine = 64;
     const std::size_t record_bytes = stored_.record_bytes_;
+    const std::size_t ahead = 1 + 16 * kCacheLine / record_bytes;
     const std::size_t target_bytes = stored_.target_bytes_;
     const std::size_t width = features();
     for (std::size_t i = 0; i < picks.size(); ++i, ++row) {
-      if (i + kAhead < picks.size()) {
-        const char* later = &window_[picks[i + kAhead] * record_bytes];
-        __builtin_prefetch(later);
+      if (i + ahead < picks.size()) {
+        const char* later = &window_[picks[i + ahead] * record_bytes];
+        for (std::size_t at = 0; at < record_bytes; at += kCacheLine)
+          __builtin_prefetch(later + at);
         __builtin_prefetch(later + record_bytes - 1);
       }
       const char* record = &window_[picks[i] * record_bytes];
