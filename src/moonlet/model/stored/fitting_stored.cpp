@@ -69,7 +69,8 @@ HoldOut Fitting::choose_hold_out() {
   SplitRule::Kind kind = split_.kind;
   std::vector<std::size_t> columns;
   if (kind != SplitRule::RANDOM) {
-    Splitter(split_, table_, truth_, decoder_.task);  // It refuses a column that cannot split.
+    // It refuses a column that cannot split the rows.
+    const Splitter check(split_, table_, truth_, decoder_.task);
     columns = {table_.index_of(split_.column)};
   } else if (may_keep_copies_together() && probe_copies(*store_, roles_)) {
     note_copies();

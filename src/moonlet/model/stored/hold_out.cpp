@@ -29,7 +29,7 @@ HoldOut::HoldOut(SplitRule::Kind kind, std::vector<std::size_t> columns, double 
   first_key_ = HUGE_VAL;
   if (sorted.empty()) return;
   const auto held = static_cast<std::ptrdiff_t>(share * static_cast<double>(sorted.size())) + 1;
-  const auto [first, end] = std::ranges::equal_range(sorted, *(sorted.end() - held));
+  const auto [first, end] = std::equal_range(sorted.begin(), sorted.end(), *(sorted.end() - held));
   // Rows with one key stay together. If they are most of the rows, they are learnt from.
   const bool is_too_many = first - sorted.begin() < std::ssize(sorted) / 2;
   if (is_too_many && end != sorted.end()) {

@@ -268,7 +268,7 @@ Piece RowStore::gather(const Columns& columns, const Pick& pick, std::size_t exp
   });
   for (int rank = 0; rank < ranks_->size(); ++rank) {
     std::vector<std::string> theirs;
-    if (rank == ranks_->rank()) theirs = std::move(own);
+    if (rank == ranks_->rank()) theirs.swap(own);
     ranks_->broadcast(list_parts(theirs), rank);
     std::ranges::move(theirs, std::back_inserter(parts));
   }
