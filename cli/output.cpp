@@ -86,8 +86,9 @@ void OutputFile::open() {
   file_->temporary_path().copy(unfinished_file.data(), unfinished_file.size() - 1);
   for (const int signal : kEndingSignals) {
     // Under nohup, a signal that was ignored stays so.
-    if (std::signal(signal, remove_unfinished_file_and_end) == SIG_IGN)
+    if (std::signal(signal, remove_unfinished_file_and_end) == SIG_IGN) {
       std::signal(signal, SIG_IGN);
+    }
   }
   // A file-size limit then fails the write, which we report, and does not end the process.
   std::signal(SIGXFSZ, SIG_IGN);

@@ -60,8 +60,9 @@ class Train final : public Command {
         json_flag(json_)};
     list.front().required = false;
     list.front().help += "; without it, the built-in Iris table";
-    for (const auto& spec : fit_option_specs())
+    for (const auto& spec : fit_option_specs()) {
       list.push_back(table_option(spec, options_, "Training"));
+    }
     return with_read_options(std::move(list), data_.options);
   }
 
@@ -176,8 +177,9 @@ class Train final : public Command {
     TrainingRows loaded = read_training_rows(context);
     std::vector<std::string> notes = std::move(loaded.notes);
     context.seconds_spent = elapsed();
-    for (const TypeOverride& type : data_.options.types)
+    for (const TypeOverride& type : data_.options.types) {
       context.typed_columns.push_back(type.column);
+    }
     if (!valid_.empty()) {
       context.read_validation = [&](const std::vector<ColumnSchema>& inputs,
                                     const Decoder& decoder) {

@@ -288,8 +288,9 @@ TEST(DenseChain, MatchesDoublePrecision) {
     check_chain({shape.inputs, shape.outputs, shape.rows}, ActType::RELU, shape.rows % 3 != 0);
     if (HasFailure()) return;
   }
-  for (const int outputs : {1, 2, 4, 8})
+  for (const int outputs : {1, 2, 4, 8}) {
     check_chain({300, 200, 128, 48, outputs}, ActType::RELU, true);
+  }
   check_chain({5, 1}, ActType::SIGMOID, false);
   check_chain({784, 129, 300, 10}, ActType::TANH, true);
 }

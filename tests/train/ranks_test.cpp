@@ -59,8 +59,9 @@ void expect_as_one_process(Ranks& ranks, Trainer::Config config, Optimizer share
                            Optimizer lone_optimizer) {
   const Problem problem(203);
   std::vector<float> weights(203);
-  for (size_t i = 0; i < weights.size(); ++i)
+  for (size_t i = 0; i < weights.size(); ++i) {
     weights[i] = 1 + 2.0f * problem.inputs.at(i, 0) * problem.inputs.at(i, 0);
+  }
   Dataset all = problem.classes();
   all.set_row_weights(weights);
   const Dataset own = all.subset(rows_of(ranks, problem));
@@ -183,10 +184,12 @@ TEST(Ranks, OneRankStopsAllAndRankZeroAloneResumesAll) {
       };
       if (ranks.rank() == 0) {
         config.on_pause = [&](const RunPause& pause) {
-          if (pause.moment == RunPause::MIDWAY && saved.empty())
+          if (pause.moment == RunPause::MIDWAY && saved.empty()) {
             saved = pack_state(pause.list_state);
-          if (pause.moment == RunPause::START && !saved.empty())
+          }
+          if (pause.moment == RunPause::START && !saved.empty()) {
             unpack_state(saved, pause.list_state);
+          }
         };
       }
       int steps = 0;

@@ -68,8 +68,9 @@ const Thing* given(const Thing* pointer, const char* name) {
 
 template <class Item>
 const Item& item_of(const std::vector<Item>& items, int index, const char* what) {
-  if (index < 0 || index >= std::ssize(items))
+  if (index < 0 || index >= std::ssize(items)) {
     fail("there is no %s %d among %zu", what, index, items.size());
+  }
   return items[index];
 }
 

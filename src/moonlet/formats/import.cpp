@@ -13,8 +13,9 @@ Imported import_model(const std::string& path, const ImportOptions& options) {
   const std::string extension = fold_text(std::filesystem::path(path).extension().string());
   const MappedFile file(path);
   try {
-    if (extension == ".onnx")
+    if (extension == ".onnx") {
       return onnx::read_model(file.bytes(), onnx::data_beside(path), options);
+    }
     if (extension == ".safetensors") return torch::read_state_dict(file.bytes(), options);
     throw Error(
         "only .onnx and .safetensors files can be imported. From PyTorch, write one with "

@@ -113,8 +113,9 @@ float cross_entropy(const LossOptions& options, const ConstMatrix& outputs,
         const Vec wanted = target.load(c, lanes);
         const Vec surprise = splat(largest[r]) - lanes.load(row + c) + splat(logs[r]);
         total = total + wanted * weight * surprise;
-        if (to)
+        if (to) {
           lanes.store((lanes.load(to + c) * share - wanted) * (weight * splat(scale)), to + c);
+        }
       });
     }
   }

@@ -100,8 +100,9 @@ SparseMatrix transposed(const SparseMatrix& in) {
   auto& [values, rows, starts] = kept;
   starts.assign(in.cols + size_t{2}, 0);
   for (int r = 0; r < in.rows; ++r) {
-    for (int64_t i = in.begin(r), end = in.end(r); i < end; ++i)
+    for (int64_t i = in.begin(r), end = in.end(r); i < end; ++i) {
       ++starts[in.columns[i] + size_t{2}];
+    }
   }
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   values.resize(starts.back());

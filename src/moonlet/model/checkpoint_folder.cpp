@@ -302,8 +302,9 @@ void CheckpointFolder::remove() {
   fs::remove(folder_ / kFactsFile, ignored);
   remove_files(folder_, /*keep_states=*/false);
   for (const fs::path& inner : files_in(folder_)) {
-    if (!inner.filename().string().starts_with(kRankPrefix) || fs::is_symlink(inner, ignored))
+    if (!inner.filename().string().starts_with(kRankPrefix) || fs::is_symlink(inner, ignored)) {
       continue;
+    }
     remove_files(inner, /*keep_states=*/false);
     rmdir(inner.c_str());
   }

@@ -67,8 +67,9 @@ std::vector<std::uint32_t> number_copies(const Hashes& hashes, std::size_t input
   const std::size_t disagreeing = count_distinct(hash_rows(table, targets, hashes)) - distinct;
   if (static_cast<double>(disagreeing) > kMostDisagreeing * copies) return {};
   bool is_detailed = inputs >= kManyColumns;
-  for (std::size_t k = 0; k < inputs && !is_detailed; ++k)
+  for (std::size_t k = 0; k < inputs && !is_detailed; ++k) {
     is_detailed = 4 * values_in(k) >= distinct;
+  }
   if (!is_detailed) return {};
   std::unordered_map<std::uint64_t, std::uint32_t> known;
   std::vector<std::uint32_t> numbers;

@@ -105,8 +105,9 @@ std::vector<ColumnSchema> role_columns(const FitOptions& options,
                                        const std::vector<ColumnSchema>& inputs) {
   std::vector<ColumnSchema> columns;
   const auto add = [&](const std::string& name, ColumnType type) {
-    if (std::ranges::count(inputs, name, &ColumnSchema::name) == 0)
+    if (std::ranges::count(inputs, name, &ColumnSchema::name) == 0) {
       columns.push_back({name, type, {}});
+    }
   };
   if (options.weight) add(*options.weight, ColumnType::NUMBER);
   if (options.split && options.split->kind != SplitRule::RANDOM) {

@@ -48,8 +48,9 @@ std::string Fitting::scored_rows_text(const FoldOutputs& outputs) const {
   if (rows == 0) return "";
   if (has_validation()) return count_of(rows, "validation row");
   const std::string column = in_quotes(split_.column);
-  if (split_.kind == SplitRule::TIME)
+  if (split_.kind == SplitRule::TIME) {
     return "the latest " + count_of(rows, "row") + " by " + column;
+  }
   const std::string how = split_.kind == SplitRule::GROUP ? ", in whole groups of " + column : "";
   const std::size_t used = outputs.size() - std::ranges::count(outputs, std::vector<float>());
   if (used == 1) return count_of(rows, "held-out row") + how;

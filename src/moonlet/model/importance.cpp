@@ -112,8 +112,9 @@ double mean_loss(const Model& model, const ConstMatrix& features, const Truth& t
     const double* predicted = &predictions[row * truth.width];
     total += truth.weight(row);
     if (task == Task::CLASSIFY) {
-      if (truth.labels[row] >= 0)
+      if (truth.labels[row] >= 0) {
         loss += truth.weight(row) * log_loss(predicted[truth.labels[row]]);
+      }
       continue;
     }
     for (int j = 0; j < truth.width; ++j) {

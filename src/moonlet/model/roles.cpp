@@ -59,8 +59,9 @@ void check_options(const FitOptions& options, const FitContext& context) {
         name == "loss" && value == "mse" && context.from->decoder().loss.type == LossType::MSE;
     if (is_new && !is_same_loss && std::ranges::count(kFixedOptions, name) > 0) refuse_change(name);
   }
-  if (context.from && options.task && *options.task != context.from->decoder().task)
+  if (context.from && options.task && *options.task != context.from->decoder().task) {
     refuse_change("task");
+  }
   if ((context.validation || context.read_validation) && options.split) {
     throw Error("give --valid or --split, not both");
   }

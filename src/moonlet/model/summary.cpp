@@ -36,8 +36,9 @@ std::string parts_text(const Decoder& decoder, const std::vector<PartScores>& pa
   table.add(titles);
   for (std::size_t i = 0; i < std::min(parts.size(), kMostParts); ++i) {
     std::vector<std::string> cells{parts[i].name, std::to_string(parts[i].rows)};
-    for (const Metric& metric : parts[i].metrics)
+    for (const Metric& metric : parts[i].metrics) {
       cells.push_back(metric_text(metric.name, metric.value));
+    }
     table.add(cells);
   }
   if (parts.size() <= kMostParts) return table.text();
@@ -62,8 +63,9 @@ std::string confusion_text(const std::vector<std::string>& classes,
   std::vector<std::vector<std::string>> rows(classes.size() + 1, {classes.size() + 1, "0"});
   rows[0][0] = "";
   for (std::size_t i = 0; i < classes.size(); ++i) rows[0][i + 1] = rows[i + 1][0] = classes[i];
-  for (const auto& cell : cells)
+  for (const auto& cell : cells) {
     rows[cell.truth + 1][cell.predicted + 1] = std::to_string(cell.rows);
+  }
   TextTable table("lr");
   for (auto& row : rows) table.add(std::move(row));
   return "\nConfusion matrix, with the truth down and the prediction across:\n" + table.text();
@@ -119,8 +121,9 @@ void add_layers(const Layer& layer, const std::string& indent, TextTable& table)
   for (int i = 0; i < (is_ensemble ? 1 : layer.child_count()); ++i) {
     add_layers(layer.child(i), indent + "  ", table);
   }
-  if (is_ensemble)
+  if (is_ensemble) {
     table.add({indent + "  and " + std::to_string(layer.child_count() - 1) + " more"});
+  }
 }
 
 }  // namespace

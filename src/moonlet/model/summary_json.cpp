@@ -91,8 +91,9 @@ std::string evaluation_json(const Model& model, const Evaluation& evaluation) {
     }
   } else if (classes > 0) {
     std::vector matrix(classes, std::vector<std::size_t>(classes));
-    for (const auto& cell : evaluation.scores.confusion)
+    for (const auto& cell : evaluation.scores.confusion) {
       matrix[cell.truth][cell.predicted] = cell.rows;
+    }
     object["confusion"] = matrix;
   }
   object["importance_metric"] = evaluation.importance_metric;

@@ -342,8 +342,9 @@ void learn_target_scaling(const Truth& truth, std::span<const std::uint32_t> row
                           Decoder& decoder) {
   if (decoder.loss.type == LossType::POISSON) {
     const std::vector<double> means = mean_truth(truth, rows);
-    for (int j = 0; j < truth.width; ++j)
+    for (int j = 0; j < truth.width; ++j) {
       decoder.offsets[j] = means[j] > 0 ? std::log(means[j]) : 0;
+    }
     return;
   }
   // Welford's running mean and variance, which keep their precision far from zero.

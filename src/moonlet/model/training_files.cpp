@@ -166,8 +166,9 @@ class Loader {
     own_ = {.end_file = files_.paths.size()};
     if (!ranks_) return;
     std::vector<std::size_t> sizes;
-    for (const std::string& path : files_.paths)
+    for (const std::string& path : files_.paths) {
       sizes.push_back(regular_file_size(path).value_or(0));
+    }
     // Every rank must deal alike, even if it sees another copy of the files.
     ranks_->broadcast([&](StateArchive& archive) { archive.list(sizes); });
     shares_ = deal_files(sizes, ranks_->size());

@@ -54,8 +54,9 @@ std::unique_ptr<Layer> build_structure(const Description& from, int depth) {
     fail("a network may nest %d deep, with %zu layers in a container.", kMostDepth, kMostChildren);
   }
   const auto with_children = [&](auto container) {
-    for (const Description& child : from.children)
+    for (const Description& child : from.children) {
       container->add(build_structure(child, depth + 1));
+    }
     return container;
   };
   if (from.kind == "dense") {
@@ -114,10 +115,12 @@ void match_tensors(const Layer& layer, const Description& from, const Visit& vis
     visit(parameter, tensor);
     ++matched;
   });
-  if (matched != from.tensors.size())
+  if (matched != from.tensors.size()) {
     fail("a %s layer has a tensor that it cannot use.", layer.kind());
-  for (int i = 0; i < layer.child_count(); ++i)
+  }
+  for (int i = 0; i < layer.child_count(); ++i) {
     match_tensors(layer.child(i), from.children[i], visit);
+  }
 }
 
 }  // namespace

@@ -11,8 +11,9 @@ namespace moonlet {
 namespace {
 
 int positive(int features) {
-  if (features < 1)
+  if (features < 1) {
     fail("Dense: a layer cannot have %d units. Give sizes of at least 1.", features);
+  }
   return features;
 }
 

@@ -23,8 +23,9 @@ class FrequenciesAndPhases final : public Affine {
  private:
   void initialize_parameter(const Parameter& parameter, Random random) const override {
     if (&parameter == &shift_) return fill_uniform(parameter, std::numbers::pi_v<float>, random);
-    for (uint32_t i = 0; i < parameter.size(); ++i)
+    for (uint32_t i = 0; i < parameter.size(); ++i) {
       parameter.data()[i] = spread_ * random.normal(i);
+    }
   }
 
   float spread_;

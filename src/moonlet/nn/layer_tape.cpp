@@ -8,8 +8,9 @@ namespace moonlet {
 
 Layer::Tape& Layer::tape() {
   prepare();
-  if (parent_)
+  if (parent_) {
     fail("this %s layer is part of a network. Train through the outermost layer.", kind());
+  }
   if (!root_->tape) {
     root_->tape = std::make_unique<Tape>();
     root_->tape->gradients = Buffer(root_->arena.size());
@@ -43,8 +44,9 @@ Tensor Layer::forward(const Tensor& in) {
 
 Tensor Layer::backward(const Tensor& grad_out) {
   Tape& state = tape();
-  if (!state.context)
+  if (!state.context) {
     fail("backward has no forward to match it. Call forward before each backward.");
+  }
   if (grad_out.rows() != state.out.rows() || grad_out.cols() != state.out.cols()) {
     fail("backward is given a %d x %d gradient, but forward gave %d x %d.", grad_out.rows(),
          grad_out.cols(), state.out.rows(), state.out.cols());

@@ -100,8 +100,9 @@ void Parallel::backward(const ConstMatrix& in, const ConstMatrix& /*out*/,
   const bool adds_up = !context.discards(grad_in);
   const Matrix branch_grad_in = context.scratch(rows, in.cols());
   const Matrix scaled = merge_ == Merge::CONCAT ? Matrix() : context.scratch(rows, grad_out.cols());
-  if (merge_ == Merge::MEAN)
+  if (merge_ == Merge::MEAN) {
     kernels::scale(grad_out, 1.0f / static_cast<float>(child_count()), scaled);
+  }
 
   int column = 0;
   for (Layer* branch = first_child(); branch; branch = next_sibling(branch)) {

@@ -187,8 +187,9 @@ class ArrayFile::Reader {
     }
     std::size_t columns = 1;
     for (const std::size_t length : std::span(shape).subspan(1)) {
-      if (length > kMaxColumns / columns)
+      if (length > kMaxColumns / columns) {
         refuse("a row has more than the limit of 100,000 columns.");
+      }
       columns *= length;
     }
     const std::size_t row_bytes = columns * element_size(array_.type);

@@ -222,8 +222,9 @@ std::optional<Layout> find_layout(const FileHead& head, const ReadOptions& optio
       throw Error(fmt::format("{}:{}: {}", head.name, sample.splitter.line() + 1,
                               sample.splitter.describe_fault()));
     }
-    if (options.header.value_or(0) == 0)
+    if (options.header.value_or(0) == 0) {
       throw Error(fmt::format("{}: the file is empty.", head.name));
+    }
   }
   if (options.header.value_or(0) > 0) {
     if (sample.rows.empty() || sample.rows.front().line != *options.header) {

@@ -132,8 +132,9 @@ class TrainingPlanner {
       Candidate& column = columns_[i];
       column.type = column.given != nullptr ? column.given->type : column.evidence.likely_type();
       const bool is_padding = column.is_nameless && column.evidence.is_empty();
-      if (is_padding && depth_ == Depth::SAMPLE)
+      if (is_padding && depth_ == Depth::SAMPLE) {
         throw Error("a sample cannot show that a column is empty.");
+      }
       if (!is_padding || column.is_target || !has_rows) kept.push_back(i);
     }
     if (kept.empty()) throw Error(first_name_ + ": no column is left to read.");

@@ -48,8 +48,9 @@ class TableReader::State {
       while ((everything || builder_.rows() == 0) && read_batch(everything)) {
       }
       table = builder_.take();
-      if (!training_.targets.empty())
+      if (!training_.targets.empty()) {
         without_target_ += table.drop_rows_with_gaps(training_.targets);
+      }
     } while (table.rows() == 0 && !is_finished());
     rows_ += table.rows();
     if (rows_ == 0 && reads_all_) fail_without_rows();

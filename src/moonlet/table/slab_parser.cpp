@@ -151,8 +151,9 @@ std::optional<SlabParser::Fault> SlabParser::parse_value(std::string_view cell,
       cell.empty() || (!notation.missing.empty() && is_marked_missing(cell, notation.missing));
   if (is_number && !is_missing) {
     if (plan.is_guess && has_leading_zeros(cell)) return Fault{"the sample had no leading zeros."};
-    if (notation.unit.empty() && read_plain_number(cell, notation.decimal, value))
+    if (notation.unit.empty() && read_plain_number(cell, notation.decimal, value)) {
       return std::nullopt;
+    }
   }
   value = kNoValue;
   if (is_missing || is_gap_marker(cell)) return std::nullopt;

@@ -26,8 +26,9 @@ Optimizer::Optimizer(const UpdateRule& settings) : settings_(settings) {
     fail("an optimiser's momentum and betas must be at least 0 and less than 1.");
   }
   if (!(settings.l2 >= 0 && settings.shrink >= 0)) fail("weight decay must be at least 0.");
-  if (settings.kind == UpdateRule::ADAM && !(settings.epsilon > 0))
+  if (settings.kind == UpdateRule::ADAM && !(settings.epsilon > 0)) {
     fail("epsilon must be above 0.");
+  }
 }
 
 SGD::SGD(float lr, float momentum, float weight_decay, bool nesterov)

@@ -12,8 +12,9 @@ float Schedule::factor(float progress) const {
   if (shape == CONSTANT || warmup >= 1) return 1;
   const float decayed = (progress - warmup) / (1 - warmup);
   if (shape == EXPONENTIAL) {
-    if (!(final_factor > 0))
+    if (!(final_factor > 0)) {
       fail("an exponential schedule never reaches 0. Set final_factor above 0.");
+    }
     return std::exp(decayed * std::log(final_factor));
   }
   const float left =

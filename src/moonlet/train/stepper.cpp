@@ -170,8 +170,9 @@ float Stepper::run_tile(const Work& work, Range rows, int worker, GradientRoute&
     route.fused_mode = Sink::ADD;
   } else if (route.fused_mode != Sink::ADD && !all_fused_) {
     network.for_each_parameter([&](const Parameter& p) {
-      if (p.role() != Parameter::FUSED)
+      if (p.role() != Parameter::FUSED) {
         std::fill_n(route.gradients + (p.data() - arena_), p.size(), 0.0f);
+      }
     });
   }
   route.arena_floats = layout_.parameters;
@@ -235,10 +236,12 @@ void Stepper::finish_gradients(int shards, const kernels::UpdateRule* rule, cons
         }
         alignas(64) float sum[MOONLET_PORTABLE ? 1 : kRun];
         float* total = rule && shards > 1 ? sum : stored;
-        if (shards > 1)
+        if (shards > 1) {
           kernels::sum_columns({stored, shards, count, layout_.gradient_floats}, total);
-        if (rule)
+        }
+        if (rule) {
           kernels::update(rule_for(parameter, *rule), state + first, count, {total, 1, count});
+        }
       });
 }
 
@@ -247,8 +250,9 @@ float Stepper::update(const Batch& batch, float scale, Random random, StepThread
   const Work work = {batch, scale, random, threads.inside_layers};
   if (layout_.shards > 1) {
     const float loss = run_shards(work, threads.across_shards);
-    if (std::isfinite(loss))
+    if (std::isfinite(loss)) {
       finish_gradients(shards_for(batch.rows()), &rule, state, threads.most());
+    }
     return loss;
   }
   GradientRoute route = {state, layout_.gradient_floats > 0 ? gradient_of(0) : nullptr,

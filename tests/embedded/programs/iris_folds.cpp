@@ -29,8 +29,9 @@ void standardize(int fold, float (&scaled)[kRows][4]) {
       square += kIris[row][column] * kIris[row][column] * kShare;
     }
     const float deviation = std::sqrt(square - mean * mean);
-    for (int row = 0; row < kRows; ++row)
+    for (int row = 0; row < kRows; ++row) {
       scaled[row][column] = (kIris[row][column] - mean) / deviation;
+    }
   }
 }
 

@@ -94,8 +94,9 @@ std::optional<FoundNorm> norm_of(const Trace& trace, int d, int factor) {
   const Step& square = trace.input_of(mean);
   if (square.op != Op::PRODUCT || square.inputs[0] != square.inputs[1]) return std::nullopt;
   const std::optional<int> x = uncentered(trace, d);
-  if (square.inputs[0] != d && !(x && x == uncentered(trace, square.inputs[0])))
+  if (square.inputs[0] != d && !(x && x == uncentered(trace, square.inputs[0]))) {
     return std::nullopt;
+  }
   return FoundNorm{x.value_or(d), x.has_value(), padded.shift_at(0)};
 }
 

@@ -148,8 +148,9 @@ class Describer {
 
   ConstMatrix row(const Step& step, double (Step::*value)(std::size_t) const) {
     std::vector<float> values(step.width);
-    for (std::size_t j = 0; j < values.size(); ++j)
+    for (std::size_t j = 0; j < values.size(); ++j) {
       values[j] = static_cast<float>((step.*value)(j));
+    }
     return keep(std::move(values), step.width);
   }
 
@@ -157,8 +158,9 @@ class Describer {
     Step& step = block.step;
     if (!block.branches.empty()) return describe_merge(step.op, std::move(block.branches));
     if (step.op == Op::ACTIVATION) return {"activation", {{"function", name_of(step.function)}}};
-    if (step.op == Op::GATHER)
+    if (step.op == Op::GATHER) {
       return {"gather", {{"inputs", step.number}, {"columns", step.columns}}};
+    }
     if (step.op == Op::DENSE) {
       Description dense{"dense", {}, {{"weight", keep(std::move(step.weights), step.width)}}};
       if (!step.shift.empty()) dense.tensors.push_back({"bias", row(step, &Step::shift_at)});
@@ -169,8 +171,9 @@ class Describer {
       layer.kind = step.centers ? "layer_norm" : "rms_norm";
       layer.attributes["epsilon"] = step.number;
     }
-    if (step.centers || step.shifts())
+    if (step.centers || step.shifts()) {
       layer.tensors.push_back({"shift", row(step, &Step::shift_at)});
+    }
     return layer;
   }
 

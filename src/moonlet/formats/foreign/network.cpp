@@ -127,15 +127,17 @@ Imported model_of(Network network, const ImportOptions& options) {
   const auto is_number = [](const std::string& name) {
     return number_text(parse_plain_number(name).value_or(0)) == name;
   };
-  if (std::ranges::all_of(decoder.classes, is_number))
+  if (std::ranges::all_of(decoder.classes, is_number)) {
     decoder.targets.front().type = ColumnType::NUMBER;
+  }
   if (task == Task::MULTILABEL) decoder.threshold = network.threshold;
   const int output = task == Task::REGRESS ? take_scalers(trace, network.output, decoder)
                                            : logits_of(trace, network.output, task);
 
   std::vector<ColumnEncoding> columns = Encoder::of_numbers(std::move(names)).columns();
-  for (std::size_t i = 0; i < network.columns.size(); ++i)
+  for (std::size_t i = 0; i < network.columns.size(); ++i) {
     columns[i].type = network.columns[i].type;
+  }
   const Preprocessing start(trace, output, std::move(columns));
   std::unique_ptr<Layer> layers = layers_of(trace, output, start);
   if (layers->in_width() == 0) throw Error("its output passes through no layer with weights");

@@ -21,8 +21,9 @@ op::Dense diagonal(int width) {
 /// Makes a dense or affine step also apply `affine` to its outputs.
 void follow_with(const op::Affine& affine, std::vector<float>& weights, std::vector<float>& bias) {
   for (std::size_t k = 0; k < weights.size(); ++k) weights[k] *= affine.scale[k % bias.size()];
-  for (std::size_t j = 0; j < bias.size(); ++j)
+  for (std::size_t j = 0; j < bias.size(); ++j) {
     bias[j] = bias[j] * affine.scale[j] + affine.shift[j];
+  }
 }
 
 class Folder {

@@ -156,8 +156,9 @@ Value erf(Call& call) {
 
 Value gelu(Call& call) {
   const Constant* form = call.attribute("approximate");
-  if (!form || form->texts == std::vector<std::string>{"none"})
+  if (!form || form->texts == std::vector<std::string>{"none"}) {
     return activate<ActType::GELU>(call);
+  }
   if (form->texts != std::vector<std::string>{"tanh"}) fail("its approximation is unknown");
   return activate<ActType::GELU_TANH>(call);
 }

@@ -152,10 +152,12 @@ Name Builder::side_by_side(const std::vector<Name>& parts) {
 }
 
 Name Builder::affine(Name value, const std::vector<float>& scale, const std::vector<float>& shift) {
-  if (std::ranges::count(scale, 1.0f) < std::ssize(scale))
+  if (std::ranges::count(scale, 1.0f) < std::ssize(scale)) {
     value = node("Mul", {value, floats(scale)});
-  if (std::ranges::count(shift, 0.0f) < std::ssize(shift))
+  }
+  if (std::ranges::count(shift, 0.0f) < std::ssize(shift)) {
     value = node("Add", {value, floats(shift)});
+  }
   return value;
 }
 

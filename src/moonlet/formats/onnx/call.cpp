@@ -100,8 +100,9 @@ foreign::Numbers Call::per_column(const Value& rows, const Constant& constant) c
     const std::int64_t size = back <= rows.dims.size() ? rows.dims[rows.dims.size() - back] : 1;
     inner *= size;
     if (own == 1) continue;
-    if (own != size || width(rows) % inner != 0)
+    if (own != size || width(rows) % inner != 0) {
       fail("its constant does not fit the shape of a row");
+    }
     strides[rows.dims.size() - back] = stride;
     stride *= own;
   }

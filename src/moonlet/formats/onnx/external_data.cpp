@@ -35,12 +35,14 @@ ExternalData data_beside(const std::string& path) {
                    ". Copy that file, whole, to the model's folder.");
     };
     const fs::path data = model.parent_path() / location;
-    if (location.find('\0') != std::string::npos || !is_beside(model, data))
+    if (location.find('\0') != std::string::npos || !is_beside(model, data)) {
       throw refusal("lies outside the model's folder");
+    }
     if (std::error_code error; !fs::is_regular_file(data, error)) throw refusal("is missing");
     const MappedFile file(data.string());
-    if (offset > file.bytes().size() || length > file.bytes().size() - offset)
+    if (offset > file.bytes().size() || length > file.bytes().size() - offset) {
       throw refusal("is cut short");
+    }
     total += static_cast<double>(length);
     require_memory(kCopies * total, "importing it", "");
     return std::string(file.bytes().substr(offset, length));

@@ -346,8 +346,9 @@ File parse_file(std::string_view bytes, const ExternalData& external) try {
   for (Message<ModelField> message(model); message.next(ModelField::OPSET);) {
     const data_view opset = message.view();
     const std::string domain = part_of(opset, OpsetField::DOMAIN_NAME).to_string();
-    if (domain.empty() || domain == "ai.onnx")
+    if (domain.empty() || domain == "ai.onnx") {
       file.opset = integer_of(opset, OpsetField::VERSION, 0);
+    }
   }
   parse_graph(part_of(model, ModelField::GRAPH), external, file);
   if (file.outputs.empty()) throw Error(kNotOnnx);

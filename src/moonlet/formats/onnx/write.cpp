@@ -30,8 +30,9 @@ Dims classes_as_integers(const Decoder& decoder) {
   Dims integers;
   for (const std::string& name : decoder.classes) {
     const double value = parse_plain_number(name).value_or(0.5);
-    if (value != std::floor(value) || std::abs(value) > 0x1p53 || number_text(value) != name)
+    if (value != std::floor(value) || std::abs(value) > 0x1p53 || number_text(value) != name) {
       return {};
+    }
     integers.push_back(static_cast<std::int64_t>(value));
   }
   return integers;

@@ -46,8 +46,9 @@ class ModuleReader {
     const auto found = module_.tensors.find(name);
     if (found == module_.tensors.end()) return {};
     const std::vector<float>& values = found->second.values;
-    if (values.size() != count)
+    if (values.size() != count) {
       fail("its %s has %zu numbers, for %zu columns", name, values.size(), count);
+    }
     return {values.begin(), values.end()};
   }
   Numbers numbers(const char* name) const { return numbers(name, trace_[x_].width); }
@@ -75,8 +76,9 @@ class ModuleReader {
   }
 
   int batch_norm() {
-    if (numbers("running_mean").empty())
+    if (numbers("running_mean").empty()) {
       fail("it has no running statistics, so rows affect each other");
+    }
     return trace_.batch_norm(x_, numbers("weight"), numbers("bias"), numbers("running_mean"),
                              numbers("running_var"), setting("eps", 1e-5));
   }
@@ -103,8 +105,9 @@ class ModuleReader {
     }
     if (kind == "ELU") return trace_.elu(x_, setting("alpha", 1));
     if (kind == "CELU") return trace_.celu(x_, setting("alpha", 1));
-    if (kind == "SELU")
+    if (kind == "SELU") {
       return trace_.affine(trace_.elu(x_, foreign::kSeluAlpha), {foreign::kSeluScale});
+    }
     if (kind == "Softplus") return softplus();
     if (kind == "Mish") return trace_.mish(x_);
     if (kind == "Hardswish") return trace_.hard_swish(x_);
@@ -125,8 +128,9 @@ class ModuleReader {
 int input_width(const std::vector<Module>& modules) {
   for (const Module& module : modules) {
     const auto weight = module.tensors.find("weight");
-    if (module.kind != "Linear" || weight == module.tensors.end() || weight->second.shape.empty())
+    if (module.kind != "Linear" || weight == module.tensors.end() || weight->second.shape.empty()) {
       continue;
+    }
     return static_cast<int>(std::min<std::uint64_t>(weight->second.shape.back(), INT32_MAX));
   }
   throw Error("the network has no Linear module");

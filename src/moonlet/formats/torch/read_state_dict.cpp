@@ -23,8 +23,9 @@ constexpr const char* kUseOnnx = ". Export the network to ONNX, which records wh
 std::optional<std::pair<std::string, int>> split_number(const std::string& name) {
   const std::size_t digits = name.find_last_not_of("0123456789") + 1;
   std::uint16_t number = 0;
-  if (std::from_chars(&name[digits], name.data() + name.size(), number).ec != std::errc())
+  if (std::from_chars(&name[digits], name.data() + name.size(), number).ec != std::errc()) {
     return {};
+  }
   return std::pair(name.substr(0, digits), number);
 }
 
@@ -115,13 +116,15 @@ std::vector<int> activation_places(const Numbered& modules, bool& is_clear) {
 std::vector<Module> with_named_activations(Numbered numbered, std::vector<ActType> functions) {
   bool is_clear = true;
   std::vector<int> places = activation_places(numbered, is_clear);
-  if (functions.size() == 1 && is_clear && !places.empty())
+  if (functions.size() == 1 && is_clear && !places.empty()) {
     functions.resize(places.size(), ActType(functions[0]));
+  }
   if (functions.size() == places.size() + 1) places.push_back(numbered.rbegin()->first);
   if (functions.size() != places.size()) {
     std::string after;
-    for (const int place : places)
+    for (const int place : places) {
       after += (after.empty() ? "" : ", ") + printable(numbered[place].name);
+    }
     throw Error(
         is_clear && functions.empty()
             ? "it does not record its activations. Name them, as in --activation relu."

@@ -104,8 +104,9 @@ void add_up_partial_sums(const DenseLayer& layer, const ConstMatrix& in, const M
     if (part == 0) product.start = block_of(bias_rows(layer, batch), {0, batch}, cols);
     compute(product);
   });
-  for (int part = 1; part < parts; ++part)
+  for (int part = 1; part < parts; ++part) {
     add(out, partial_sums.slice_rows((part - 1) * batch, batch), out);
+  }
 }
 
 void input_gradient(const DenseLayer& layer, const ConstMatrix& delta, const Matrix& grad_in,

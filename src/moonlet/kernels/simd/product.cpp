@@ -224,8 +224,9 @@ void compute_in_blocks(const Product& p, int depth, bool skips, Panel& panel) {
     if (index + 1 < count) {
       next = blocking.block(index + 1);
       if (far_b) lookahead.add(b_block(p, next.depth, next.cols));
-      if (far_b && next.depth.first == 0)
+      if (far_b && next.depth.first == 0) {
         lookahead.add(block_of(p.out, next.rows, next.cols), Lookahead::WRITE);
+      }
       if (far_a) lookahead.add(a_block(p, next.rows, next.depth));
     }
     pace(lookahead, block, far_a || far_b ? 1 : count - index, panel);

@@ -197,8 +197,9 @@ class EnsembleTrainer {
     };
     Spread(folds_, monitor_.ranks())
         .run(options_.threads, predict_fold, [&](int k, StateArchive& archive) {
-          for (int i = 0; i < kCheckpointCount; ++i)
+          for (int i = 0; i < kCheckpointCount; ++i) {
             archive.bytes(std::as_writable_bytes(mean_of(k, i)));
+          }
         });
     std::vector<double> losses;
     for (int i = 0; i < kCheckpointCount; ++i) {

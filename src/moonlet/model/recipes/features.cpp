@@ -150,8 +150,9 @@ class FeatureBuilder {
 
   void add_steps(int steps, float scale) {
     std::vector<int> columns;
-    for (int step = 0; step < steps; ++step)
+    for (int step = 0; step < steps; ++step) {
       columns.insert(columns.end(), graded_.begin(), graded_.end());
+    }
     auto places = std::make_unique<Affine>(std::ssize(columns));
     int output = 0;
     for (int step = 0; step < steps; ++step) {

@@ -48,8 +48,9 @@ Dataset Problem::dataset(std::span<const std::uint32_t> rows, const Ranks* share
   if (!weights.empty()) all.set_row_weights(weights);
   if (!sharers) return all.subset(rows);
   std::vector<std::uint32_t> own;
-  for (std::size_t i = sharers->rank(); i < rows.size(); i += sharers->size())
+  for (std::size_t i = sharers->rank(); i < rows.size(); i += sharers->size()) {
     own.push_back(rows[i]);
+  }
   // A `Dataset` refuses rows that all have no weight, though other ranks' have some.
   const auto has_weight = [&](std::uint32_t row) { return weights.empty() || weights[row] > 0; };
   if (std::ranges::none_of(own, has_weight)) own.clear();

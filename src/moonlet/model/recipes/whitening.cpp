@@ -41,8 +41,9 @@ Moments moments_of(const ConstMatrix& sample, const std::vector<double>& weights
 
 std::vector<double> standardized(const float* row, const Moments& moments) {
   std::vector<double> z(moments.means.size());
-  for (std::size_t c = 0; c < z.size(); ++c)
+  for (std::size_t c = 0; c < z.size(); ++c) {
     z[c] = (row[c] - moments.means[c]) / moments.deviations[c];
+  }
   return z;
 }
 

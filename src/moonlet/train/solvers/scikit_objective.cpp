@@ -84,8 +84,9 @@ int compare_rows(const Batch& rows, int a, int b) {
                             ? compare_bytes(targets.row(a), targets.row(b), targets.width)
                             : targets.label(a) - targets.label(b);
   if (by_target != 0) return by_target;
-  if (!rows.sparse)
+  if (!rows.sparse) {
     return compare_bytes(rows.inputs.row(a), rows.inputs.row(b), rows.inputs.cols());
+  }
   const SparseMatrix in = rows.sparse_rows();
   const int64_t count = in.end(a) - in.begin(a);
   if (const int64_t other = in.end(b) - in.begin(b); count != other) return count < other ? -1 : 1;
