@@ -10,8 +10,9 @@
 
 MOONLET_TARGET_BEGIN
 
-/// Zeros make up half of what a ReLU or an image gives. Finding them repays only in larger layers.
-constexpr int kFewestSkippingWeights = 16384;
+/// Such a layer outgrows the first-level cache. Only there does it repay to find the zeros that
+/// make up half of what a ReLU or an image gives.
+constexpr int kLargeLayerWeights = 16384;
 
 /// Judged from every fourth vector.
 MOONLET_INLINE bool has_many_zeros(const float* in, int count) {
@@ -66,6 +67,19 @@ class RowSums {
     for (; count > 0; --count, weights += stride_) add(splat(*in++), weights, 0);
   }
 
+  /// The second-level cache delivers a few streams faster than one.
+  MOONLET_INLINE void add_streaming(const float* in, const float* weights, int count) {
+    constexpr int kStreams = 4;
+    const int length = count / kStreams;
+    for (int i = 0; i < length; ++i) {
+      MOONLET_UNROLL for (int stream = 0; stream < kStreams; ++stream) {
+        const int input = stream * length + i;
+        add(splat(in[input]), weights + input * stride_, stream % kSets);
+      }
+    }
+    for (int i = kStreams * length; i < count; ++i) add(splat(in[i]), weights + i * stride_, 0);
+  }
+
   MOONLET_INLINE void add_nonzero(const float* in, const float* weights, int count) {
     for (; count > 0; count -= 64, in += 64, weights += 64 * stride_) {
       uint64_t live = nonzero_bits(in, std::min(count, 64));
@@ -110,11 +124,12 @@ template <int kVectors, bool kLastLayer>
 MOONLET_INLINE void row_times_columns(const DenseLayer& layer, const float* in, int first,
                                       int count, float* out) {
   RowSums<kVectors> sums(layer.bias ? layer.bias + first : nullptr, count, layer.outputs);
-  if (kVectors >= 4 && layer.inputs * layer.outputs >= kFewestSkippingWeights &&
-      has_many_zeros(in, layer.inputs)) {
+  if (kVectors < 4 || layer.inputs * layer.outputs < kLargeLayerWeights) {
+    sums.add_all(in, layer.weights + first, layer.inputs);
+  } else if (has_many_zeros(in, layer.inputs)) {
     sums.add_nonzero(in, layer.weights + first, layer.inputs);
   } else {
-    sums.add_all(in, layer.weights + first, layer.inputs);
+    sums.add_streaming(in, layer.weights + first, layer.inputs);
   }
   sums.template store<kLastLayer>(layer.activation == ActType::RELU, out + first);
 }
