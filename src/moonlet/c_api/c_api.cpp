@@ -31,8 +31,11 @@ class Desk {
       const std::size_t count = std::min<std::size_t>(rows_, rows - first);
       const auto features = features_.span().first(count * width);
       const auto outputs = outputs_.span().first(count * model.outputs());
-      model.encoder().encode(in + first * model.inputs(),
-                             Matrix(features.data(), static_cast<int>(count), width));
+      // One by one, since encoding many rows takes scratch that a new thread must allocate.
+      for (std::size_t row = 0; row < count; ++row) {
+        model.encoder().encode(in + (first + row) * model.inputs(),
+                               Matrix(features.data() + row * width, 1, width));
+      }
       model.network().predict(features, outputs, workspace_);
       model.decoder().decode(Matrix(outputs.data(), static_cast<int>(count), model.outputs()),
                              out + first * model.outputs());
