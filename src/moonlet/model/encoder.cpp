@@ -111,17 +111,21 @@ class ScaledRuns {
   std::vector<int> others_;
 };
 
+const ScaledRuns* plan_runs(const Encoder& encoder) {
+  thread_local ScaledRuns runs;
+  runs.plan(encoder);
+  return &runs;
+}
+
 template <class Real>
 void encode_rows(const Encoder& encoder, const Real* raw, const Matrix& out) {
   const std::size_t width = encoder.columns().size();
-  thread_local ScaledRuns runs;
-  const bool in_runs = out.rows() >= kFewestRowsForRuns;
-  if (in_runs) runs.plan(encoder);
+  const ScaledRuns* runs = out.rows() >= kFewestRowsForRuns ? plan_runs(encoder) : nullptr;
   for (int row = 0; row < out.rows(); ++row, raw += width) {
     float* features = out.row(row);
     std::fill_n(features + encoder.layout().numbers, encoder.layout().extras, 0.0f);
-    if (in_runs) {
-      runs.encode(encoder, raw, features);
+    if (runs) {
+      runs->encode(encoder, raw, features);
       continue;
     }
     for (std::size_t i = 0; i < width; ++i) {
