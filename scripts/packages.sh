@@ -3,7 +3,7 @@
 build_packages=(g++ cmake ninja-build git ca-certificates libhwy-dev libfmt-dev nlohmann-json3-dev
   libcli11-dev libfast-float-dev libhowardhinnant-date-dev libutf8proc-dev zlib1g-dev libprotozero-dev
   libjs-chart.js)
-wasm_packages=(clang lld wasi-libc libc++-dev-wasm32 libclang-rt-dev-wasm32)
+wasm_packages=(clang lld llvm wasi-libc libc++-dev-wasm32 libclang-rt-dev-wasm32)
 arm_packages=(gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib qemu-system-arm)
 riscv_packages=(gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf qemu-system-misc)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev)
