@@ -249,7 +249,7 @@ def test_the_listings_run_and_the_cpp_learns_the_same_weights(
     x, y = (",".join(f"{v:.9g}" for v in part.flat) for part in (data[:, :-1], data[:, -1]))
     source = page.inner_text("#cpp") + DRIVER.format(x=x, y=y, kind=kind)
     (tmp_path / "main.cpp").write_text(source)
-    folders = ["train", "nn", "kernels", "threads", "base"]
+    folders = ["train", "nn", "kernels", "runtime", "base"]
     libraries = [command.parent / f"libmoonlet_{folder}.a" for folder in folders]
     run("g++", "-std=c++20", f"-I{ROOT}/src", "main.cpp", *libraries, "-lhwy")
     native = np.array(run("./a.out").splitlines()[-1].split(), dtype=float)
