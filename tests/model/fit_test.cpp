@@ -130,7 +130,7 @@ TEST(Fit, AQuantityIsNoIdAndAnIdWithAnEffectIsNamed) {
   const auto notes = [&](const std::function<double(int)>& y) {
     return notes_of(Model::fit(table_of({dose, x, numbers("y", 600, y)}), quick()));
   };
-  EXPECT_THAT(notes([](int r) { return std::sin(r / 6 / 20.0); }),
+  EXPECT_THAT(notes([](int r) { return std::sin(std::floor(r / 6.0) / 20); }),
               testing::Not(HasSubstr("group")));
   EXPECT_THAT(notes([&](int r) { return Random(2).normal(r / 6) + x.values[r] / 5; }),
               HasSubstr("share a value of \"dose\""));

@@ -105,6 +105,8 @@ std::optional<HiddenGroups> find_hidden_groups(const Table& table,
       }
     }
     if (groups < fewest_groups || within.pairs < kFewestPairs) continue;
+    // A column that spells out the class is no id: its groups would take whole classes with them.
+    if (groups < 2 * truth.categories.size()) continue;
     // If neighbouring numbers have like targets, they are a quantity.
     if (column.type == ColumnType::NUMBER && !(between.mean() > 0.7 * by_chance.mean())) continue;
     const double share = within.mean() / by_chance.mean();
