@@ -50,6 +50,12 @@ std::vector<std::uint32_t> first_rows(std::size_t count) {
   return rows;
 }
 
+std::vector<std::size_t> first_columns(std::size_t count) {
+  std::vector<std::size_t> columns(count);
+  std::iota(columns.begin(), columns.end(), 0);
+  return columns;
+}
+
 void PieceJoiner::start(const Examples& chunk) {
   for (const Column& from : chunk.table.columns) {
     Column& to = table_.columns.emplace_back(Column{ColumnSchema(from), {}, {}, {}});

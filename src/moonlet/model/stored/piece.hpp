@@ -29,6 +29,7 @@ std::vector<std::uint64_t> hash_cells(const Examples& examples,
 
 /// 0, 1, … `count` − 1.
 std::vector<std::uint32_t> first_rows(std::size_t count);
+std::vector<std::size_t> first_columns(std::size_t count);
 
 /// Joins rows of chunks, each of which numbers its categories in its own way.
 class PieceJoiner {

@@ -1,6 +1,5 @@
 #include "moonlet/model/stored/probes.hpp"
 
-#include <numeric>
 #include <unordered_map>
 
 #include "moonlet/model/copied_rows.hpp"
@@ -14,12 +13,6 @@ namespace moonlet {
 namespace {
 
 constexpr std::size_t kProbedRows = 20'000;
-
-std::vector<std::size_t> first_columns(std::size_t count) {
-  std::vector<std::size_t> columns(count);
-  std::iota(columns.begin(), columns.end(), 0);
-  return columns;
-}
 
 /// The first few rows of each of a column's values, until there are too many values for classes.
 class Witnesses {

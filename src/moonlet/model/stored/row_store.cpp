@@ -186,10 +186,8 @@ std::size_t RowStore::skip_rows_with_gaps(std::vector<std::size_t> columns) {
 }
 
 std::vector<std::size_t> RowStore::with_required(const Columns& columns) const {
-  std::vector<std::size_t> all(shape_.table.columns.size());
-  std::iota(all.begin(), all.end(), 0);
-  if (!columns) return all;
-  all = *columns;
+  if (!columns) return first_columns(shape_.table.columns.size());
+  std::vector<std::size_t> all = *columns;
   std::ranges::copy_if(required_, std::back_inserter(all),
                        [&](std::size_t i) { return std::ranges::count(*columns, i) == 0; });
   return all;
@@ -273,8 +271,7 @@ Piece RowStore::gather(const Columns& columns, const Pick& pick, std::size_t exp
     std::ranges::move(theirs, std::back_inserter(parts));
   }
   std::ranges::sort(parts, {}, first_position);
-  std::vector<std::size_t> all(wanted.size());
-  std::iota(all.begin(), all.end(), 0);
+  const std::vector<std::size_t> all = first_columns(wanted.size());
   for (std::string& part : parts) {
     const Piece piece = unpack_piece(std::exchange(part, {}), shape, all, /*with_array=*/true);
     joiner.add(piece.examples, first_rows(piece.rows()), piece.positions);
