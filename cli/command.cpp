@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
 
-#include "moonlet/model/recipes/recipe.hpp"
+#include "moonlet/fit/recipes/recipe.hpp"
 
 namespace moonlet::cli {
 

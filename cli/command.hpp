@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "moonlet/model/data_files.hpp"
+#include "moonlet/fit/data_files.hpp"
 
 namespace moonlet::cli {
 

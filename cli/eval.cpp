@@ -1,6 +1,6 @@
 #include "cli/output.hpp"
 #include "cli/scored_files.hpp"
-#include "moonlet/model/summary.hpp"
+#include "moonlet/assess/summary.hpp"
 
 namespace moonlet::cli {
 namespace {

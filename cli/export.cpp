@@ -4,9 +4,9 @@
 
 #include "cli/command.hpp"
 #include "cli/output.hpp"
-#include "moonlet/model/memory_limit.hpp"
-#include "moonlet/model/number_text.hpp"
-#include "moonlet/model/summary.hpp"
+#include "moonlet/assess/summary.hpp"
+#include "moonlet/io/memory_limit.hpp"
+#include "moonlet/io/number_text.hpp"
 
 namespace moonlet::cli {
 namespace {

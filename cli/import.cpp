@@ -4,7 +4,7 @@
 
 #include "cli/command.hpp"
 #include "cli/output.hpp"
-#include "moonlet/model/summary.hpp"
+#include "moonlet/assess/summary.hpp"
 
 namespace moonlet::cli {
 namespace {

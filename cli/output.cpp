@@ -13,7 +13,7 @@
 
 #include "cli/launch.hpp"
 #include "moonlet/base/error.hpp"
-#include "moonlet/table/text.hpp"
+#include "moonlet/io/text.hpp"
 
 namespace moonlet::cli {
 namespace {

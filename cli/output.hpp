@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "moonlet/model/atomic_file.hpp"
+#include "moonlet/io/atomic_file.hpp"
 
 namespace moonlet::cli {
 

@@ -1,6 +1,6 @@
 #include "cli/command.hpp"
 #include "cli/output.hpp"
-#include "moonlet/model/number_text.hpp"
+#include "moonlet/io/number_text.hpp"
 #include "moonlet/table/csv_writer.hpp"
 
 namespace moonlet::cli {
@@ -46,7 +46,7 @@ class Predict final : public Command {
     write_header(decoder, writer);
 
     const int threads = data_.options.threads;
-    Surprises surprises;
+    UnusualRows unusual;
     const auto predict_chunk = [&](const Table& chunk) {
       const auto write_block = [&](std::size_t first, const Predictions& block) {
         writer.rows(block.rows, threads, [&](CsvWriter& out, std::size_t row) {
@@ -57,13 +57,13 @@ class Predict final : public Command {
         });
         file.write(writer.take());
       };
-      model.predict_blocks(chunk, write_block, &surprises, threads);
+      model.predict_blocks(chunk, write_block, &unusual, threads);
     };
     const auto notes = for_each_chunk(data_, model.encoder().schema(), {}, keep_, predict_chunk);
     file.write(writer.take());
     file.commit();
     print_notes(notes);
-    print_notes(surprises.notes());
+    print_notes(unusual.notes());
   }
 
  private:

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "cli/output.hpp"
-#include "moonlet/model/number_text.hpp"
-#include "moonlet/table/text.hpp"
+#include "moonlet/io/number_text.hpp"
+#include "moonlet/io/text.hpp"
 
 namespace moonlet::cli {
 namespace {

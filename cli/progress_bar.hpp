@@ -1,6 +1,6 @@
 #pragma once
 
-#include "moonlet/model/monitor.hpp"
+#include "moonlet/fit/monitor.hpp"
 
 namespace moonlet::cli {
 

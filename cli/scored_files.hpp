@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/command.hpp"
-#include "moonlet/model/evaluator.hpp"
+#include "moonlet/assess/evaluator.hpp"
 
 namespace moonlet::cli {
 

@@ -1,4 +1,4 @@
-#include "moonlet/model/summary.hpp"
+#include "moonlet/assess/summary.hpp"
 
 #include <charconv>
 
@@ -6,8 +6,8 @@
 #include "cli/output.hpp"
 #include "moonlet/formats/checkpoint/checkpoint.hpp"
 #include "moonlet/formats/checkpoint/summary.hpp"
-#include "moonlet/model/memory_limit.hpp"
-#include "moonlet/model/text_table.hpp"
+#include "moonlet/io/memory_limit.hpp"
+#include "moonlet/io/text_table.hpp"
 
 namespace moonlet::cli {
 namespace {

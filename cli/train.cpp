@@ -8,13 +8,13 @@
 #include "cli/launch.hpp"
 #include "cli/output.hpp"
 #include "cli/progress_bar.hpp"
+#include "moonlet/assess/summary.hpp"
+#include "moonlet/fit/checkpoint_folder.hpp"
+#include "moonlet/fit/splits/splits.hpp"
+#include "moonlet/fit/training_files.hpp"
+#include "moonlet/io/number_text.hpp"
 #include "moonlet/kernels/target.hpp"
-#include "moonlet/model/checkpoint_folder.hpp"
-#include "moonlet/model/iris.hpp"
-#include "moonlet/model/number_text.hpp"
-#include "moonlet/model/splits.hpp"
-#include "moonlet/model/summary.hpp"
-#include "moonlet/model/training_files.hpp"
+#include "moonlet/table/iris.hpp"
 
 #ifdef __GLIBC__
 #include <malloc.h>

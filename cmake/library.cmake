@@ -63,10 +63,10 @@ moonlet_add_folder(train HOT GLOB train/*.cpp USES moonlet_nn)
 
 if(NOT MOONLET_CORE_ONLY)
   moonlet_add_folder(solvers HOT GLOB train/solvers/*.cpp USES moonlet_train)
-  moonlet_add_folder(table HOT USES
-    moonlet_runtime moonlet_text FastFloat::fast_float date::date utf8proc::utf8proc
-    ZLIB::ZLIB)
-  moonlet_add_folder(model USES moonlet_train moonlet_table)
+  moonlet_add_folder(io HOT USES moonlet_train moonlet_text utf8proc::utf8proc ZLIB::ZLIB)
+  moonlet_add_folder(table HOT USES moonlet_io FastFloat::fast_float date::date)
+  moonlet_add_folder(model USES moonlet_table
+    GLOB graph/*.cpp columns/*.cpp tasks/*.cpp model/*.cpp assess/*.cpp fit/*.cpp fit/*/*.cpp)
   moonlet_add_folder(formats USES moonlet_model moonlet_protozero)
   moonlet_add_folder(report USES moonlet_model)
   moonlet_add_page(${PROJECT_SOURCE_DIR}/src/moonlet/report/page/report.html
@@ -89,6 +89,6 @@ endforeach()
 
 if(APPLE AND NOT MOONLET_CORE_ONLY)
   # Elsewhere iconv is part of the C library.
-  target_link_libraries(moonlet_table PUBLIC iconv)
+  target_link_libraries(moonlet_io PUBLIC iconv)
   target_link_libraries(moonlet PRIVATE iconv)
 endif()

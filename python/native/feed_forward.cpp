@@ -9,7 +9,7 @@
 #include <algorithm>
 
 #include "moonlet/formats/checkpoint/load.hpp"
-#include "moonlet/model/memory_limit.hpp"
+#include "moonlet/io/memory_limit.hpp"
 #include "moonlet/nn/dataset.hpp"
 #include "moonlet/train/trainer.hpp"
 #include "python/native/arrays.hpp"

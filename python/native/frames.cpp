@@ -3,7 +3,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "moonlet/table/large_pages.hpp"
+#include "moonlet/io/large_pages.hpp"
 #include "python/native/arrays.hpp"
 
 namespace moonlet::python {

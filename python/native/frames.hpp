@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "moonlet/model/frame_columns.hpp"
+#include "moonlet/table/frame_columns.hpp"
 #include "python/native/bindings.hpp"
 
 namespace moonlet::python {

@@ -8,10 +8,10 @@
 
 #include <algorithm>
 
+#include "moonlet/assess/evaluator.hpp"
+#include "moonlet/assess/summary.hpp"
 #include "moonlet/formats/export.hpp"
-#include "moonlet/model/atomic_file.hpp"
-#include "moonlet/model/evaluator.hpp"
-#include "moonlet/model/summary.hpp"
+#include "moonlet/io/atomic_file.hpp"
 #include "moonlet/report/report.hpp"
 #include "python/native/arrays.hpp"
 #include "python/native/frames.hpp"

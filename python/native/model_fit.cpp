@@ -9,8 +9,8 @@
 #include <mutex>
 #include <utility>
 
-#include "moonlet/model/checkpoint_folder.hpp"
-#include "moonlet/model/data_files.hpp"
+#include "moonlet/fit/checkpoint_folder.hpp"
+#include "moonlet/fit/data_files.hpp"
 #include "python/native/frames.hpp"
 #include "python/native/network.hpp"
 

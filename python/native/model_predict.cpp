@@ -27,7 +27,7 @@ bool takes_numbers_as_they_are(const ColumnEncoding& column) {
   return column.type == ColumnType::NUMBER && column.notation.missing.empty();
 }
 
-/// Finds out, far sooner than counting them would, whether rows hold any `Surprises` or infinity.
+/// Finds out, far sooner than counting them would, whether rows hold any `UnusualRows` or infinity.
 class Lookout {
  public:
   explicit Lookout(const Encoder& encoder) {
@@ -173,9 +173,9 @@ nb::object predict_array(const Model& model, nb::handle inputs, const std::vecto
 std::vector<std::string> unusual_rows(const Model& model, nb::handle rows) {
   const Table table = pick_columns_as(rows.attr("pick"), model.encoder().schema());
   const nb::gil_scoped_release release;
-  Surprises surprises;
-  TableEncoder(model.encoder(), table).count_surprises(surprises);
-  return surprises.notes();
+  UnusualRows unusual;
+  TableEncoder(model.encoder(), table).count_unusual_rows(unusual);
+  return unusual.notes();
 }
 
 }  // namespace

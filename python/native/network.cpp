@@ -9,13 +9,13 @@
 #include <algorithm>
 #include <atomic>
 
+#include "moonlet/io/memory_limit.hpp"
+#include "moonlet/io/text.hpp"
 #include "moonlet/kernels/arithmetic.hpp"
 #include "moonlet/kernels/parallel.hpp"
-#include "moonlet/model/memory_limit.hpp"
 #include "moonlet/nn/activation_layer.hpp"
 #include "moonlet/nn/sparse_input.hpp"
 #include "moonlet/nn/temporary.hpp"
-#include "moonlet/table/text.hpp"
 #include "moonlet/train/solvers/scikit_fit.hpp"
 #include "python/native/arrays.hpp"
 

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "moonlet/model/memory_limit.hpp"
+#include "moonlet/io/memory_limit.hpp"
 #include "moonlet/train/solvers/scikit_fit.hpp"
 #include "python/native/arrays.hpp"
 #include "python/native/network.hpp"

@@ -2,7 +2,7 @@
 need git clang-format-14
 files '*.cpp' '*.hpp' '*.c' '*.h' | xargs clang-format-14 --dry-run --Werror
 
-later=(base kernels nn train mpi table model formats report)
+later=(base kernels nn train mpi io table graph columns tasks model assess fit formats report)
 while ((${#later[@]} > 1)); do
   folder=src/moonlet/${later[0]}
   later=("${later[@]:1}")

@@ -2,10 +2,10 @@
 
 // Whole models, for hosts: a raw table goes in, and labels or values come out.
 
-#include "moonlet/model/data_files.hpp"
-#include "moonlet/model/evaluator.hpp"
-#include "moonlet/model/iris.hpp"
+#include "moonlet/assess/evaluator.hpp"
+#include "moonlet/assess/summary.hpp"
+#include "moonlet/fit/data_files.hpp"
+#include "moonlet/fit/training_files.hpp"
 #include "moonlet/model/model.hpp"
-#include "moonlet/model/summary.hpp"
-#include "moonlet/model/training_files.hpp"
 #include "moonlet/moonlet.hpp"
+#include "moonlet/table/iris.hpp"

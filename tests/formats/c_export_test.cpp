@@ -3,9 +3,9 @@
 #include <regex>
 #include <set>
 
-#include "moonlet/formats/graph.hpp"
-#include "moonlet/model/iris.hpp"
-#include "moonlet/model/recipes/recipe.hpp"
+#include "moonlet/fit/recipes/recipe.hpp"
+#include "moonlet/graph/graph.hpp"
+#include "moonlet/table/iris.hpp"
 #include "tests/formats/c_program.hpp"
 #include "tests/formats/models.hpp"
 #include "tests/support/failure.hpp"

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "moonlet/formats/int8/quantize.hpp"
-#include "moonlet/model/iris.hpp"
+#include "moonlet/table/iris.hpp"
 #include "tests/formats/c_program.hpp"
 #include "tests/formats/models.hpp"
 #include "tests/support/failure.hpp"

@@ -6,12 +6,12 @@
 #include <string_view>
 
 #include "moonlet/base/error.hpp"
+#include "moonlet/io/text.hpp"
 #include "moonlet/table/csv_writer.hpp"
 #include "moonlet/table/grid.hpp"
 #include "moonlet/table/reader.hpp"
 #include "moonlet/table/records.hpp"
 #include "moonlet/table/screening.hpp"
-#include "moonlet/table/text.hpp"
 #include "tests/table/scratch_file.hpp"
 
 namespace {

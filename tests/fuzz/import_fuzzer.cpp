@@ -9,7 +9,7 @@
 #include "moonlet/formats/onnx/read.hpp"
 #include "moonlet/formats/onnx/write.hpp"
 #include "moonlet/formats/torch/state_dict.hpp"
-#include "moonlet/model/safetensors.hpp"
+#include "moonlet/io/safetensors.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace moonlet;

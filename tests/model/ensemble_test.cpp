@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "moonlet/model/recipes/judge.hpp"
-#include "moonlet/model/recipes/whitening.hpp"
+#include "moonlet/fit/recipes/judge.hpp"
+#include "moonlet/fit/recipes/whitening.hpp"
 #include "tests/model/tables.hpp"
 #include "tests/support/gradient_check.hpp"
 

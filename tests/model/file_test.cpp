@@ -4,7 +4,7 @@
 #include <locale>
 #include <set>
 
-#include "moonlet/model/recipes/recipe.hpp"
+#include "moonlet/fit/recipes/recipe.hpp"
 #include "tests/model/sealed_file.hpp"
 #include "tests/model/tables.hpp"
 #include "tests/table/scratch_file.hpp"

@@ -1,7 +1,7 @@
 #include <thread>
 
-#include "moonlet/model/summary.hpp"
-#include "moonlet/model/wild_targets.hpp"
+#include "moonlet/assess/summary.hpp"
+#include "moonlet/tasks/target_outliers.hpp"
 #include "tests/model/tables.hpp"
 
 namespace moonlet::test {
@@ -322,7 +322,7 @@ TEST(Fit, LeavesHeavyTailsWhole) {
   const Decoder decoder = Decoder::of_values({"y"});
   int held = 0;
   for (int seed = 0; seed < 200; ++seed) {
-    Truth truth{.rows = 500, .width = 1};
+    TargetValues truth{.rows = 500, .width = 1};
     for (int row = 0; row < 500; ++row) {
       const bool is_zero = seed % 2 == 0 && row % 10 > 0;
       truth.values.push_back(is_zero ? 0 : std::exp(1.5 * Random(seed).normal(row)));

@@ -3,10 +3,10 @@
 #include <numeric>
 #include <set>
 
-#include "moonlet/model/calibration.hpp"
-#include "moonlet/model/column_names.hpp"
-#include "moonlet/model/scorer.hpp"
-#include "moonlet/model/splits.hpp"
+#include "moonlet/fit/splits/splits.hpp"
+#include "moonlet/table/column_names.hpp"
+#include "moonlet/tasks/calibration.hpp"
+#include "moonlet/tasks/scorer.hpp"
 #include "tests/model/tables.hpp"
 
 namespace moonlet::test {
@@ -79,10 +79,10 @@ TEST(Encoder, RareCategoriesShareASlotWithUnseenOnes) {
   const char* fresh[] = {"B", "c", "new", "NA"};
   const Table table = table_of({texts("C", 4, [&](int r) { return fresh[r]; })});
   EXPECT_THAT(encoded(encoder, table), ElementsAre(0, 1, 0, 0, 0, 1, 0, 0, 1, 0, 0, 0));
-  Surprises surprises;
-  TableEncoder(encoder, table).count_surprises(surprises);
-  EXPECT_EQ(surprises.unseen_categories.rows, 2U);
-  EXPECT_EQ(surprises.new_gaps.rows, 1U);
+  UnusualRows unusual;
+  TableEncoder(encoder, table).count_unusual_rows(unusual);
+  EXPECT_EQ(unusual.unseen_categories.rows, 2U);
+  EXPECT_EQ(unusual.new_gaps.rows, 1U);
 }
 
 TEST(Encoder, GivesDatesOnlyTheCyclesThatTheyShow) {
@@ -96,7 +96,8 @@ TEST(Encoder, GivesDatesOnlyTheCyclesThatTheyShow) {
   EXPECT_THAT(periods(604'800, 200), ElementsAre(31'556'952));
 }
 
-Scores score(const Decoder& decoder, const Truth& truth, const std::vector<double>& predictions) {
+Scores score(const Decoder& decoder, const TargetValues& truth,
+             const std::vector<double>& predictions) {
   Scorer scorer(decoder);
   for (std::size_t r = 0; r < truth.rows; ++r) scorer.add(&predictions[r * truth.width], truth, r);
   return scorer.scores();
@@ -106,7 +107,7 @@ Scores score(const Decoder& decoder, const Truth& truth, const std::vector<doubl
 TEST(Scorer, ScoresClassesWithTiesAndWeights) {
   std::vector<double> p;
   for (const double yes : {0.1, 0.4, 0.4, 0.8, 0.7, 0.9}) p.insert(p.end(), {1 - yes, yes});
-  const Truth truth{
+  const TargetValues truth{
       .rows = 6, .width = 2, .labels = {0, 0, 1, 1, 0, 1}, .weights = {1, 2, 1, 1, 3, 1}};
   const Scores scores = score(Decoder::of_classes("y", {"no", "yes"}), truth, p);
   EXPECT_NEAR(scores["accuracy"], 5 / 9.0, 1e-9);
@@ -119,7 +120,7 @@ TEST(Scorer, ScoresClassesWithTiesAndWeights) {
 }
 
 TEST(Scorer, ScoresValuesFarFromZero) {
-  const Truth truth{.rows = 4, .width = 1, .values = {1e9 + 1, 1e9 + 2, 1e9 + 3, 1e9 + 6}};
+  const TargetValues truth{.rows = 4, .width = 1, .values = {1e9 + 1, 1e9 + 2, 1e9 + 3, 1e9 + 6}};
   const Scores scores =
       score(Decoder::of_values({"y"}), truth, {1e9 + 2, 1e9 + 2, 1e9 + 3, 1e9 + 3});
   EXPECT_NEAR(scores["rmse"], std::sqrt(2.5), 1e-9);
@@ -140,7 +141,7 @@ TEST(Decoder, ChoosesByThresholdAndClassWeights) {
 }
 
 TEST(Calibration, UndoesAnOverconfidentScale) {
-  Truth truth{.rows = 20'000, .width = 2};
+  TargetValues truth{.rows = 20'000, .width = 2};
   std::vector<float> logits(2 * truth.rows);
   std::vector<HeldOutRow> rows;
   for (std::uint32_t r = 0; r < truth.rows; ++r) {
@@ -155,7 +156,7 @@ TEST(Calibration, UndoesAnOverconfidentScale) {
 }
 
 TEST(Splitter, HoldsEachRowOutOnceInProportionAndKeepsALoneRow) {
-  Truth truth{.rows = 101, .width = 3};
+  TargetValues truth{.rows = 101, .width = 3};
   for (int r = 0; r < 101; ++r) truth.labels.push_back(r < 90 ? 0 : r < 100 ? 1 : 2);
   std::multiset<std::uint32_t> held;
   for (const Fold& fold : Splitter({}, {}, truth, Task::CLASSIFY).folds(5, 0, Random(3))) {
@@ -169,7 +170,7 @@ TEST(Splitter, HoldsEachRowOutOnceInProportionAndKeepsALoneRow) {
 TEST(Splitter, KeepsGroupsWholeAndMomentsTogether) {
   const Table table = table_of({numbers("k", 100, [](int r) { return r * 7 % 13; })});
   const std::vector<double>& key = table.columns[0].values;
-  const Truth truth{.rows = 100, .width = 1, .values = noise("y", 100, 1).values};
+  const TargetValues truth{.rows = 100, .width = 1, .values = noise("y", 100, 1).values};
   for (const auto kind : {SplitRule::GROUP, SplitRule::TIME}) {
     for (const Fold& fold :
          Splitter({kind, "k"}, table, truth, Task::REGRESS).folds(5, 0.2, Random())) {

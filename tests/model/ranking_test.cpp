@@ -1,12 +1,12 @@
-#include "moonlet/model/ranking.hpp"
+#include "moonlet/tasks/ranking.hpp"
 
 #include <gtest/gtest.h>
 
 #include <cmath>
 
+#include "moonlet/assess/importance.hpp"
+#include "moonlet/base/radix_sort.hpp"
 #include "moonlet/base/random.hpp"
-#include "moonlet/model/importance.hpp"
-#include "moonlet/model/radix_sort.hpp"
 #include "moonlet/nn/mlp.hpp"
 
 namespace moonlet {
@@ -62,7 +62,7 @@ TEST(Importance, IsTheSameWhetherOrNotTheFirstLayerRunsOnce) {
   const Encoder encoder(columns);
   constexpr int kRows = 120;
   std::vector<double> raw;
-  Truth truth{.rows = kRows, .width = 2};
+  TargetValues truth{.rows = kRows, .width = 2};
   for (int i = 0; i < kRows; ++i) {
     raw.insert(raw.end(), {Random(1).normal(i), std::floor(3 * Random(2).uniform(i)),
                            i % 7 == 0 ? kUnknown : Random(3).normal(i)});

@@ -3,7 +3,7 @@
 #include <list>
 #include <mutex>
 
-#include "moonlet/model/training_files.hpp"
+#include "moonlet/fit/training_files.hpp"
 #include "tests/model/tables.hpp"
 #include "tests/support/thread_ranks.hpp"
 #include "tests/table/scratch_file.hpp"

@@ -7,11 +7,11 @@
 #include <numeric>
 #include <set>
 
-#include "moonlet/model/encoder_learner.hpp"
-#include "moonlet/model/stored/feature_packing.hpp"
-#include "moonlet/model/stored/file_shares.hpp"
-#include "moonlet/model/stored/packed_piece.hpp"
-#include "moonlet/model/stored/shuffled_file.hpp"
+#include "moonlet/columns/encoder_learner.hpp"
+#include "moonlet/fit/rows/feature_packing.hpp"
+#include "moonlet/fit/rows/file_shares.hpp"
+#include "moonlet/fit/rows/packed_piece.hpp"
+#include "moonlet/fit/rows/shuffled_file.hpp"
 #include "tests/model/tables.hpp"
 
 namespace moonlet::test {

@@ -4,7 +4,7 @@
 #include <array>
 #include <string>
 
-#include "moonlet/table/text.hpp"
+#include "moonlet/io/text.hpp"
 #include "tests/table/reading.hpp"
 
 namespace moonlet::test {

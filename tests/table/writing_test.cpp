@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "moonlet/table/text.hpp"
+#include "moonlet/io/text.hpp"
 #include "tests/table/reading.hpp"
 
 namespace moonlet::test {

@@ -76,7 +76,7 @@ void expect_as_one_process(Ranks& ranks, Trainer::Config config, Optimizer share
   on_ranks.before_step = [&](const Batch& batch, kernels::UpdateRule&) {
     Rows rows(batch.rows());
     for (int r = 0; r < batch.rows(); ++r) rows[r] = batch.targets.position(r);
-    const ListState list = [&](StateArchive& archive) { archive.list(rows); };
+    const Serialize list = [&](StateArchive& archive) { archive.list(rows); };
     for (const std::string& bytes : ranks.all_gather(pack_state(list))) {
       unpack_state(bytes, list);
       order.insert(order.end(), rows.begin(), rows.end());

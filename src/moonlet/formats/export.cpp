@@ -4,13 +4,13 @@
 #include <filesystem>
 #include <optional>
 
+#include "moonlet/assess/evaluator.hpp"
 #include "moonlet/base/error.hpp"
 #include "moonlet/formats/c/header.hpp"
 #include "moonlet/formats/int8/quantize.hpp"
 #include "moonlet/formats/onnx/write.hpp"
 #include "moonlet/formats/torch/state_dict.hpp"
-#include "moonlet/model/atomic_file.hpp"
-#include "moonlet/model/evaluator.hpp"
+#include "moonlet/io/atomic_file.hpp"
 
 namespace moonlet {
 namespace {

@@ -5,7 +5,7 @@
 #include "moonlet/base/error.hpp"
 #include "moonlet/formats/onnx/read.hpp"
 #include "moonlet/formats/torch/state_dict.hpp"
-#include "moonlet/model/mapped_file.hpp"
+#include "moonlet/io/mapped_file.hpp"
 
 namespace moonlet {
 

@@ -135,19 +135,19 @@ Model::Model(Encoder encoder, std::unique_ptr<Layer> network, Decoder decoder,
       Parts{std::move(encoder), std::move(network), std::move(decoder), std::move(record)});
 }
 
-Predictions Model::predict(const Table& table, Surprises* surprises, int threads) const {
+Predictions Model::predict(const Table& table, UnusualRows* unusual, int threads) const {
   table.validate();
   const TableEncoder matched(encoder(), table);
-  if (surprises) matched.count_surprises(*surprises);
+  if (unusual) matched.count_unusual_rows(*unusual);
   Predictions predictions;
   predict_rows(*this, matched, 0, table.rows(), threads, predictions);
   return predictions;
 }
 
-void Model::predict_blocks(const Table& table, const BlockCallback& take, Surprises* surprises,
+void Model::predict_blocks(const Table& table, const BlockCallback& take, UnusualRows* unusual,
                            int threads) const {
   const TableEncoder matched(encoder(), table);
-  if (surprises) matched.count_surprises(*surprises);
+  if (unusual) matched.count_unusual_rows(*unusual);
   const std::size_t block_rows = std::max((1 << 20) / outputs(), 96);
   Predictions block;
   for (std::size_t first = 0; first < table.rows(); first += block_rows) {

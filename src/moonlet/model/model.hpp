@@ -8,14 +8,14 @@
 #include <string_view>
 #include <vector>
 
-#include "moonlet/model/decoder.hpp"
-#include "moonlet/model/encoder.hpp"
-#include "moonlet/model/monitor.hpp"
+#include "moonlet/columns/encoder.hpp"
+#include "moonlet/fit/monitor.hpp"
 #include "moonlet/model/options.hpp"
-#include "moonlet/model/scores.hpp"
 #include "moonlet/nn/layer.hpp"
 #include "moonlet/table/dense_array.hpp"
 #include "moonlet/table/table.hpp"
+#include "moonlet/tasks/decoder.hpp"
+#include "moonlet/tasks/scores.hpp"
 
 namespace moonlet {
 
@@ -93,11 +93,11 @@ class Model {
   int outputs() const { return decoder().width(); }
 
   /// Finds the model's columns by name. `decoder().choose` turns a row into a label.
-  Predictions predict(const Table& table, Surprises* surprises = nullptr, int threads = 0) const;
+  Predictions predict(const Table& table, UnusualRows* unusual = nullptr, int threads = 0) const;
   /// The same in blocks of bounded size, in order, for results that need not all be in memory.
   /// The table comes from a reader, or has passed `Table::validate`.
   using BlockCallback = std::function<void(std::size_t first_row, const Predictions&)>;
-  void predict_blocks(const Table& table, const BlockCallback& take, Surprises* surprises = nullptr,
+  void predict_blocks(const Table& table, const BlockCallback& take, UnusualRows* unusual = nullptr,
                       int threads = 0) const;
 
   /// Any number of rows of raw values (see `ColumnEncoding`). On one thread, nothing is allocated

@@ -10,10 +10,10 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
-#include "moonlet/model/atomic_file.hpp"
-#include "moonlet/model/memory_limit.hpp"
+#include "moonlet/io/atomic_file.hpp"
+#include "moonlet/io/memory_limit.hpp"
+#include "moonlet/io/safetensors.hpp"
 #include "moonlet/model/model.hpp"
-#include "moonlet/model/safetensors.hpp"
 
 namespace moonlet {
 namespace {

@@ -6,9 +6,9 @@
 #include <limits>
 
 #include "moonlet/base/error.hpp"
-#include "moonlet/model/number_text.hpp"
-#include "moonlet/model/recipes/recipe.hpp"
-#include "moonlet/table/text.hpp"
+#include "moonlet/fit/recipes/recipe.hpp"
+#include "moonlet/io/number_text.hpp"
+#include "moonlet/io/text.hpp"
 
 namespace moonlet {
 namespace {

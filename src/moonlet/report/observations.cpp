@@ -1,9 +1,9 @@
 #include "moonlet/report/observations.hpp"
 
-#include "moonlet/model/metric_text.hpp"
-#include "moonlet/model/number_text.hpp"
-#include "moonlet/model/targets.hpp"
+#include "moonlet/io/number_text.hpp"
 #include "moonlet/table/dates.hpp"
+#include "moonlet/tasks/metric_text.hpp"
+#include "moonlet/tasks/targets.hpp"
 
 namespace moonlet::report {
 namespace {
@@ -38,7 +38,7 @@ std::string percent_text(double probability) { return metric_text("accuracy", pr
 }  // namespace
 
 struct Observations::Scored {
-  const Truth& truth;
+  const TargetValues& truth;
   std::size_t row;
   const double* prediction;
   double weight;
@@ -56,7 +56,7 @@ Observations::Observations(const Model& model)
 
 void Observations::add(const Table& chunk, Evaluator& evaluator) {
   std::optional<TableEncoder> inputs;  // Made once the evaluator has found the chunk sound.
-  evaluator.add(chunk, [&](const Truth& truth, std::size_t row, const double* prediction) {
+  evaluator.add(chunk, [&](const TargetValues& truth, std::size_t row, const double* prediction) {
     const Scored scored{truth, row, prediction, truth.weight(row)};
     if (scored.weight == 0) return;
     weight_ += scored.weight;

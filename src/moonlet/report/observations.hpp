@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "moonlet/model/evaluator.hpp"
-#include "moonlet/model/random_sample.hpp"
+#include "moonlet/assess/evaluator.hpp"
+#include "moonlet/base/random_sample.hpp"
 
 namespace moonlet::report {
 

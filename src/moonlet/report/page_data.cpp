@@ -3,9 +3,9 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "moonlet/model/metric_text.hpp"
-#include "moonlet/model/summary.hpp"
+#include "moonlet/assess/summary.hpp"
 #include "moonlet/report/probes.hpp"
+#include "moonlet/tasks/metric_text.hpp"
 
 namespace moonlet::report {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "moonlet/model/evaluator.hpp"
+#include "moonlet/assess/evaluator.hpp"
 
 namespace moonlet {
 

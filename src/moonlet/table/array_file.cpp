@@ -11,12 +11,12 @@
 #include <utility>
 
 #include "moonlet/base/error.hpp"
-#include "moonlet/table/byte_source.hpp"
-#include "moonlet/table/cell_text.hpp"
+#include "moonlet/io/byte_source.hpp"
+#include "moonlet/io/cell_text.hpp"
+#include "moonlet/io/temporary_file.hpp"
+#include "moonlet/io/text.hpp"
+#include "moonlet/io/usable_memory.hpp"
 #include "moonlet/table/dense_array.hpp"
-#include "moonlet/table/temporary_file.hpp"
-#include "moonlet/table/text.hpp"
-#include "moonlet/table/usable_memory.hpp"
 
 namespace moonlet {
 namespace {

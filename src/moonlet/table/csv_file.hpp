@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "moonlet/table/byte_source.hpp"
+#include "moonlet/io/byte_source.hpp"
+#include "moonlet/io/temporary_file.hpp"
 #include "moonlet/table/layout.hpp"
-#include "moonlet/table/temporary_file.hpp"
 
 namespace moonlet {
 

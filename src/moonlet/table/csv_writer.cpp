@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
+#include "moonlet/io/cell_text.hpp"
+#include "moonlet/io/text.hpp"
 #include "moonlet/kernels/parallel.hpp"
-#include "moonlet/table/cell_text.hpp"
 #include "moonlet/table/dates.hpp"
-#include "moonlet/table/text.hpp"
 
 namespace moonlet {
 namespace {

@@ -14,7 +14,7 @@
 #include <locale>
 #include <sstream>
 
-#include "moonlet/table/cell_text.hpp"
+#include "moonlet/io/cell_text.hpp"
 
 namespace moonlet {
 namespace {

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "moonlet/base/error.hpp"
-#include "moonlet/table/cell_text.hpp"
+#include "moonlet/io/cell_text.hpp"
 
 namespace moonlet {
 namespace {

@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
-#include "moonlet/table/cell_text.hpp"
-#include "moonlet/table/large_pages.hpp"
+#include "moonlet/io/cell_text.hpp"
+#include "moonlet/io/large_pages.hpp"
 
 namespace moonlet {
 

@@ -4,10 +4,10 @@
 #include <bit>
 #include <optional>
 
-#include "moonlet/table/cell_text.hpp"
+#include "moonlet/io/cell_text.hpp"
+#include "moonlet/io/text.hpp"
 #include "moonlet/table/dates.hpp"
 #include "moonlet/table/numbers.hpp"
-#include "moonlet/table/text.hpp"
 
 namespace moonlet {
 namespace {

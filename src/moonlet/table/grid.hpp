@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "moonlet/table/cell_text.hpp"
+#include "moonlet/io/cell_text.hpp"
 #include "moonlet/table/layout.hpp"
 
 namespace moonlet {

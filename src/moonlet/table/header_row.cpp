@@ -8,9 +8,9 @@
 #include <optional>
 #include <set>
 
+#include "moonlet/io/text.hpp"
 #include "moonlet/table/dates.hpp"
 #include "moonlet/table/numbers.hpp"
-#include "moonlet/table/text.hpp"
 
 namespace moonlet {
 namespace {

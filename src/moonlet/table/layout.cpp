@@ -7,7 +7,7 @@
 #include <unordered_set>
 
 #include "moonlet/base/error.hpp"
-#include "moonlet/table/cell_text.hpp"
+#include "moonlet/io/cell_text.hpp"
 #include "moonlet/table/header_row.hpp"
 #include "moonlet/table/numbers.hpp"
 #include "moonlet/table/records.hpp"

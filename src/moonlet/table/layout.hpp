@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "moonlet/io/text.hpp"
 #include "moonlet/table/read_options.hpp"
-#include "moonlet/table/text.hpp"
 
 namespace moonlet {
 

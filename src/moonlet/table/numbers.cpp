@@ -7,7 +7,7 @@
 #include <limits>
 #include <string>
 
-#include "moonlet/table/cell_text.hpp"
+#include "moonlet/io/cell_text.hpp"
 
 namespace moonlet {
 namespace {

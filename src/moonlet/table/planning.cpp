@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "moonlet/base/error.hpp"
+#include "moonlet/io/cell_text.hpp"
 #include "moonlet/kernels/parallel.hpp"
-#include "moonlet/table/cell_text.hpp"
 
 namespace moonlet {
 namespace {

@@ -3,8 +3,8 @@
 #include <charconv>
 
 #include "moonlet/base/error.hpp"
-#include "moonlet/table/cell_text.hpp"
-#include "moonlet/table/text.hpp"
+#include "moonlet/io/cell_text.hpp"
+#include "moonlet/io/text.hpp"
 
 namespace moonlet {
 

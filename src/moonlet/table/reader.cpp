@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "moonlet/base/error.hpp"
-#include "moonlet/table/lookalikes.hpp"
+#include "moonlet/table/normalize_categories.hpp"
 #include "moonlet/table/planning.hpp"
 #include "moonlet/table/table_builder.hpp"
 
@@ -189,7 +189,7 @@ TrainingTable read_table(const std::vector<std::string>& paths, const ReadOption
     TrainingTable result;
     state.read(result.table, /*everything=*/true);
     result.targets = state.plan().targets;
-    for (const std::size_t i : result.targets) merge_lookalike_categories(result.table.columns[i]);
+    for (const std::size_t i : result.targets) normalize_categories(result.table.columns[i]);
     result.notes = state.notes();
     return result;
   };

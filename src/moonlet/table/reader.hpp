@@ -52,7 +52,7 @@ struct Streaming {
   std::size_t first_file = 0;
   std::size_t end_file = SIZE_MAX;
   /// Called for every file: overwrites what it is shown with the values of one who reads that file.
-  std::function<void(std::size_t file, const ListState&)> share = {};
+  std::function<void(std::size_t file, const Serialize&)> share = {};
 };
 
 /// Reads files a chunk at a time, in constant memory.

@@ -5,8 +5,8 @@
 #include <bit>
 #include <cstring>
 
+#include "moonlet/io/cell_text.hpp"
 #include "moonlet/kernels/delimiters.hpp"
-#include "moonlet/table/cell_text.hpp"
 #include "moonlet/table/table.hpp"
 
 namespace moonlet {

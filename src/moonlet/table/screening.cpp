@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-#include "moonlet/table/cell_text.hpp"
+#include "moonlet/io/cell_text.hpp"
 
 namespace moonlet {
 namespace {

@@ -9,7 +9,7 @@
 #include <numeric>
 #include <type_traits>
 
-#include "moonlet/table/cell_text.hpp"
+#include "moonlet/io/cell_text.hpp"
 #include "moonlet/table/dates.hpp"
 #include "moonlet/table/evidence.hpp"
 #include "moonlet/table/numbers.hpp"

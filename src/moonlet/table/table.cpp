@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "moonlet/base/error.hpp"
-#include "moonlet/table/text.hpp"
+#include "moonlet/io/text.hpp"
 
 namespace moonlet {
 namespace {

@@ -7,13 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include "moonlet/io/text.hpp"
+
 namespace moonlet {
 
 inline constexpr std::size_t kMaxColumns = 100'000;
 inline constexpr std::size_t kMaxCellBytes = 1 << 20;
-
-/// The code of a missing category.
-inline constexpr std::int32_t kGap = -1;
 
 enum class ColumnType : std::uint8_t { NUMBER, DATE, CATEGORY };
 

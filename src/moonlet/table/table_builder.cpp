@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "moonlet/base/error.hpp"
+#include "moonlet/io/large_pages.hpp"
 #include "moonlet/kernels/parallel.hpp"
-#include "moonlet/table/large_pages.hpp"
 
 namespace moonlet {
 namespace {

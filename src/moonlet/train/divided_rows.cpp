@@ -27,7 +27,7 @@ DividedRows::DividedRows(Ranks& ranks, const BatchSource* own)
   float mean = own_ ? own_->mean_weight() : 0;
   Shape shape;
   if (own_) shape = {own_->features(), own_->outputs(), own_->has_labels() ? 1 : 0};
-  const ListState list = [&](StateArchive& archive) { archive.values(count, mean, shape); };
+  const Serialize list = [&](StateArchive& archive) { archive.values(count, mean, shape); };
 
   double weight = 0;
   for (const std::string& bytes : ranks.all_gather(pack_state(list))) {

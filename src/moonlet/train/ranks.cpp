@@ -84,7 +84,7 @@ std::vector<std::string> Ranks::all_gather(std::string_view own) {
   return gather_announced(own);
 }
 
-void Ranks::broadcast(const ListState& list, int from) {
+void Ranks::broadcast(const Serialize& list, int from) {
   const std::vector<std::string> parts = all_gather(rank_ == from ? pack_state(list) : "");
   if (rank_ != from) unpack_state(parts[from], list, kOutOfStep);
 }

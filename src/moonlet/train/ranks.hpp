@@ -40,7 +40,7 @@ class Ranks {
   /// Each rank's bytes, in the order of the ranks. Their sizes may differ.
   std::vector<std::string> all_gather(std::string_view own);
   /// Overwrites what `list` shows with its values on the rank `from`.
-  void broadcast(const ListState& list, int from = 0);
+  void broadcast(const Serialize& list, int from = 0);
   /// Adds in the order of the ranks. Each gets all the others' values, so keep them few.
   void sum(std::span<double> values);
   double sum(double value);

@@ -40,7 +40,7 @@ class StateArchive {
   }
 };
 
-using ListState = std::function<void(StateArchive&)>;
+using Serialize = std::function<void(StateArchive&)>;
 
 /// A moment at which a run may be saved or, at its start, replaced by a saved one. The run then
 /// ends on the same bytes as if it had never stopped.
@@ -49,7 +49,7 @@ struct RunPause {
   Moment moment;
   /// Shows the archive the weights, the position, the history and, before the end, the optimiser's
   /// state and the best and averaged weights.
-  ListState list_state;
+  Serialize list_state;
   /// Set if the run is on several ranks. Any of them may save it, and all start from rank 0's
   /// state.
   Ranks* ranks = nullptr;

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a `ListState` shows, as plain bytes. Hosts only.
+// What a `Serialize` shows, as plain bytes. Hosts only.
 
 #include <span>
 #include <string>
@@ -14,7 +14,7 @@ namespace moonlet {
 
 /// Calls `visit(std::span<char>)` on each piece that is not empty.
 template <class Visit>
-void for_each_piece(const ListState& list, const Visit& visit) {
+void for_each_piece(const Serialize& list, const Visit& visit) {
   struct Archive final : StateArchive {
     explicit Archive(const Visit& to) : take(to) {}
     void bytes(std::span<std::byte> piece) override {
@@ -25,14 +25,14 @@ void for_each_piece(const ListState& list, const Visit& visit) {
   list(archive);
 }
 
-inline std::string pack_state(const ListState& list) {
+inline std::string pack_state(const Serialize& list) {
   std::string bytes;
   for_each_piece(list, [&](std::span<char> piece) { bytes.append(piece.data(), piece.size()); });
   return bytes;
 }
 
 /// Throws `misfit` unless the bytes fit exactly.
-inline void unpack_state(std::string_view bytes, const ListState& list,
+inline void unpack_state(std::string_view bytes, const Serialize& list,
                          const std::string& misfit =
                              "a state has another size here. Use the same network and settings.") {
   for_each_piece(list, [&](std::span<char> piece) {

@@ -161,7 +161,7 @@ class Trainer::Run {
       lockstep_->gather_moments(trainer_.optimizer_->moments(*trainer_.network_), state_);
     };
     if (moment == RunPause::END) vote(true);
-    const ListState list_state = [&](StateArchive& archive) {
+    const Serialize list_state = [&](StateArchive& archive) {
       vote(true);
       uint64_t seed = config_.seed;  // Only to tell runs apart.
       archive.values(moment, seed, history.last, history.best);

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "moonlet/columns/encoder.hpp"
 #include "moonlet/formats/c/source.hpp"
-#include "moonlet/model/encoder.hpp"
 
 namespace moonlet::c {
 

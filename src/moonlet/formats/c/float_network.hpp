@@ -3,7 +3,7 @@
 #include <cstddef>
 
 #include "moonlet/formats/c/source.hpp"
-#include "moonlet/formats/graph.hpp"
+#include "moonlet/graph/graph.hpp"
 
 namespace moonlet::c {
 

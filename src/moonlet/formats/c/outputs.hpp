@@ -3,7 +3,7 @@
 // The C that turns a network's outputs into predictions.
 
 #include "moonlet/formats/c/source.hpp"
-#include "moonlet/model/decoder.hpp"
+#include "moonlet/tasks/decoder.hpp"
 
 namespace moonlet::c {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "moonlet/table/text.hpp"
+#include "moonlet/io/text.hpp"
 
 namespace moonlet {
 namespace {

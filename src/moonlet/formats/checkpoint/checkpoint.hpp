@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "moonlet/model/mapped_file.hpp"
-#include "moonlet/model/safetensors.hpp"
+#include "moonlet/io/mapped_file.hpp"
+#include "moonlet/io/safetensors.hpp"
 
 namespace moonlet {
 

@@ -4,7 +4,7 @@
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/formats/checkpoint/blocks.hpp"
-#include "moonlet/table/text.hpp"
+#include "moonlet/io/text.hpp"
 
 namespace moonlet {
 namespace {

@@ -4,10 +4,10 @@
 #include <nlohmann/json.hpp>
 
 #include "moonlet/formats/checkpoint/blocks.hpp"
-#include "moonlet/model/memory_limit.hpp"
-#include "moonlet/model/number_text.hpp"
-#include "moonlet/model/text_table.hpp"
-#include "moonlet/table/text.hpp"
+#include "moonlet/io/memory_limit.hpp"
+#include "moonlet/io/number_text.hpp"
+#include "moonlet/io/text.hpp"
+#include "moonlet/io/text_table.hpp"
 
 namespace moonlet {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/formats/foreign/layers.hpp"
-#include "moonlet/model/number_text.hpp"
+#include "moonlet/io/number_text.hpp"
 
 namespace moonlet::foreign {
 namespace {

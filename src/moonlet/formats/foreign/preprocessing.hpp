@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "moonlet/columns/encoder.hpp"
 #include "moonlet/formats/foreign/trace.hpp"
-#include "moonlet/model/encoder.hpp"
 
 namespace moonlet::foreign {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "moonlet/model/radix_sort.hpp"
+#include "moonlet/base/radix_sort.hpp"
 
 namespace moonlet::int8 {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "moonlet/formats/graph.hpp"
-#include "moonlet/model/decoder.hpp"
+#include "moonlet/graph/graph.hpp"
 #include "moonlet/nn/tensor.hpp"
+#include "moonlet/tasks/decoder.hpp"
 
 namespace moonlet::int8 {
 

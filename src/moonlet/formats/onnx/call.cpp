@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "moonlet/base/error.hpp"
-#include "moonlet/model/number_text.hpp"
+#include "moonlet/io/number_text.hpp"
 
 namespace moonlet::onnx {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/formats/onnx/read.hpp"
-#include "moonlet/model/mapped_file.hpp"
-#include "moonlet/model/memory_limit.hpp"
+#include "moonlet/io/mapped_file.hpp"
+#include "moonlet/io/memory_limit.hpp"
 
 namespace moonlet::onnx {
 namespace {

@@ -5,8 +5,8 @@
 #include <protozero/pbf_message.hpp>
 
 #include "moonlet/base/error.hpp"
-#include "moonlet/model/safetensors.hpp"
-#include "moonlet/table/text.hpp"
+#include "moonlet/io/safetensors.hpp"
+#include "moonlet/io/text.hpp"
 
 namespace moonlet::onnx {
 namespace {

@@ -1,7 +1,7 @@
 #include "moonlet/formats/onnx/write.hpp"
 
+#include "moonlet/io/number_text.hpp"
 #include "moonlet/model/model_file.hpp"
-#include "moonlet/model/number_text.hpp"
 
 namespace moonlet::onnx {
 namespace {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "moonlet/formats/export.hpp"
-#include "moonlet/formats/graph.hpp"
 #include "moonlet/formats/onnx/builder.hpp"
+#include "moonlet/graph/graph.hpp"
 
 namespace moonlet::onnx {
 

@@ -5,7 +5,7 @@
 
 #include "moonlet/formats/c/columns.hpp"
 #include "moonlet/formats/onnx/write.hpp"
-#include "moonlet/model/number_text.hpp"
+#include "moonlet/io/number_text.hpp"
 
 namespace moonlet::onnx {
 namespace {

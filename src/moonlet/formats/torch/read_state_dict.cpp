@@ -7,9 +7,9 @@
 #include "moonlet/formats/foreign/layers.hpp"
 #include "moonlet/formats/torch/modules.hpp"
 #include "moonlet/formats/torch/state_dict.hpp"
+#include "moonlet/io/number_text.hpp"
+#include "moonlet/io/safetensors.hpp"
 #include "moonlet/model/model_file.hpp"
-#include "moonlet/model/number_text.hpp"
-#include "moonlet/model/safetensors.hpp"
 
 namespace moonlet::torch {
 namespace {

@@ -1,0 +1,170 @@
+#include "moonlet/assess/importance.hpp"
+
+#include <typeinfo>
+
+#include "moonlet/kernels/parallel.hpp"
+#include "moonlet/kernels/vectors.hpp"
+#include "moonlet/nn/dense.hpp"
+#include "moonlet/nn/mlp.hpp"
+
+namespace moonlet {
+namespace {
+
+/// Small samples are shuffled several times, until about this many rows have been tried.
+constexpr int kRowsToTry = 500;
+/// What it costs to decode and score a row, and each of its outputs, in multiplications.
+constexpr double kWorkOfARow = 3000;
+constexpr double kWorkOfAnOutput = 200;
+
+/// The first layer of a network that has several, all of them dense layers and activations.
+Dense* first_dense(const Layer& network) {
+  if (typeid(network) != typeid(Sequential) && typeid(network) != typeid(MLP)) return nullptr;
+  for (int i = 0; i < network.child_count(); ++i) {
+    Layer& layer = network.child(i);
+    const bool is_dense =
+        layer.as_dense() && layer.as_dense()->weight_type() == WeightType::FLOAT32;
+    if (!is_dense && (i == 0 || !layer.as_activation())) return nullptr;
+  }
+  Dense* first = network.child_count() > 1 ? network.child(0).as_dense() : nullptr;
+  return first && std::cmp_less_equal(first->out_features(), kMaxColumns) ? first : nullptr;
+}
+
+/// Rows in which one column at a time is dealt to other rows. A column changes the sums of a first
+/// dense layer only by its own weights, so that layer, which is most of a wide network, runs once.
+class Dealer {
+ public:
+  Dealer(const Model& model, const ConstMatrix& features)
+      : model_(model), rest_(model), features_(features), intact_(features) {
+    Dense* first = first_dense(model.network());
+    if (!first) return;
+    weights_ = first->weights();
+    sums_ = Tensor(features.rows(), weights_.cols());
+    first->predict(features, sums_.view());
+    intact_ = sums_.view();
+    Description rest = model.network().describe();
+    rest.children.erase(rest.children.begin());
+    rest_ = Model(Encoder::of_numbers(Encoder::default_names(weights_.cols())), build_layer(rest),
+                  model.decoder());
+  }
+
+  /// What takes the rows that `deal` fills.
+  const Model& model() const { return rest_; }
+  const ConstMatrix& intact() const { return intact_; }
+
+  /// Gives each row the column's value from `by` rows on. `rows` starts as a copy of `intact`, and
+  /// must be dealt by 0 before another column. The rows are in random order, so this is a shuffle
+  /// in which no row keeps its value.
+  void deal(int column, int by, const Matrix& rows) const {
+    const FeaturePlace place = model_.encoder().places()[column];
+    const int extras = model_.encoder().columns()[column].extras();
+    const std::size_t width = rows.cols();
+    if (!weights_.empty() && by == 0) return;
+    for (int row = 0; row < rows.rows(); ++row) {
+      const float* own = features_.row(row);
+      const float* dealt = features_.row((row + by) % rows.rows());
+      const std::span to(rows.row(row), width);
+      if (!weights_.empty()) std::copy_n(intact_.row(row), width, to.data());
+      const auto take = [&](int i) {
+        if (weights_.empty()) {
+          to[i] = dealt[i];
+        } else if (dealt[i] != own[i]) {
+          kernels::add_scaled(to, dealt[i] - own[i], {weights_.row(i), width}, to);
+        }
+      };
+      if (place.value >= 0) take(place.value);
+      for (int i = 0; i < extras; ++i) take(place.first_extra + i);
+    }
+  }
+
+ private:
+  const Model& model_;
+  Model rest_;
+  ConstMatrix features_;
+  ConstMatrix weights_;  ///< Empty unless the first layer is split off.
+  Tensor sums_;
+  ConstMatrix intact_;
+};
+
+/// For each target, 1 over its variance.
+std::vector<double> precisions(const TargetValues& truth) {
+  std::vector<double> result(truth.values.empty() ? 0 : truth.width);
+  const auto rows = static_cast<double>(truth.rows);
+  for (std::size_t j = 0; j < result.size(); ++j) {
+    double mean = 0;
+    double variance = 0;
+    for (std::size_t row = 0; row < truth.rows; ++row) mean += truth.row(row)[j] / rows;
+    for (std::size_t row = 0; row < truth.rows; ++row) {
+      variance += std::pow(truth.row(row)[j] - mean, 2) / rows;
+    }
+    result[j] = variance > 0 ? 1 / variance : 0;
+  }
+  return result;
+}
+
+double mean_loss(const Model& model, const ConstMatrix& features, const TargetValues& truth,
+                 const std::vector<double>& precision) {
+  const Task task = model.decoder().task;
+  std::vector<double> predictions(truth.rows * truth.width);
+  model.predict_encoded(features, predictions.data(), 1);
+  double loss = 0;
+  double total = 0;
+  for (std::size_t row = 0; row < truth.rows; ++row) {
+    const double* predicted = &predictions[row * truth.width];
+    total += truth.weight(row);
+    if (task == Task::CLASSIFY) {
+      if (truth.labels[row] >= 0) {
+        loss += truth.weight(row) * log_loss(predicted[truth.labels[row]]);
+      }
+      continue;
+    }
+    for (int j = 0; j < truth.width; ++j) {
+      const double error = std::abs(predicted[j] - truth.row(row)[j]);
+      loss += truth.weight(row) / truth.width *
+              (task == Task::REGRESS ? error * error * precision[j] : log_loss(1 - error));
+    }
+  }
+  return loss / total;
+}
+
+}  // namespace
+
+const char* importance_metric(Task task) {
+  return task == Task::REGRESS ? "relative_mse" : "log_loss";
+}
+
+double importance_work(const Model& model) {
+  const Dense* first = first_dense(model.network());
+  const std::size_t weights = model.network().parameter_count() + 1;
+  if (!first) return static_cast<double>(weights);
+  return static_cast<double>(weights - first->parameter_count()) + kWorkOfARow +
+         kWorkOfAnOutput * model.outputs();
+}
+
+std::vector<Importance> permutation_importance(const Model& model, const ConstMatrix& features,
+                                               const TargetValues& truth, int threads) {
+  const Encoder& encoder = model.encoder();
+  const int rows = features.rows();
+  const std::vector<double> precision = precisions(truth);
+  const Dealer dealer(model, features);
+  const double intact = mean_loss(dealer.model(), dealer.intact(), truth, precision);
+  const int shuffles = std::clamp(kRowsToTry / rows, 1, std::min(5, rows - 1));
+
+  std::vector<Importance> result(encoder.columns().size());
+  std::vector<Tensor> copies(resolve_threads(threads));
+  parallel_for(static_cast<int>(result.size()), threads, [&](int i, int worker) {
+    Tensor& copy = copies[worker];
+    if (copy.size() == 0) copy = Tensor(dealer.intact());
+    result[i].column = encoder.columns()[i].name;
+    for (int by = 1; by <= shuffles; ++by) {
+      dealer.deal(i, by, copy.view());
+      result[i].increase +=
+          (mean_loss(dealer.model(), copy.view(), truth, precision) - intact) / shuffles;
+    }
+    dealer.deal(i, 0, copy.view());
+  });
+  std::erase_if(result, [](const Importance& entry) { return std::isnan(entry.increase); });
+  std::ranges::stable_sort(result, std::greater(), &Importance::increase);
+  return result;
+}
+
+}  // namespace moonlet

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "moonlet/assess/evaluator.hpp"
+#include "moonlet/tasks/targets.hpp"
+
+namespace moonlet {
+
+/// "log_loss", or "relative_mse": the squared error as a share of the target's variance.
+const char* importance_metric(Task task);
+
+/// About how many multiplications it takes to try one column of one row.
+double importance_work(const Model& model);
+
+/// How much worse the model gets when one column's values are dealt to other rows. `features` are
+/// encoded rows in random order, and `truth` has their targets.
+std::vector<Importance> permutation_importance(const Model& model, const ConstMatrix& features,
+                                               const TargetValues& truth, int threads);
+
+}  // namespace moonlet

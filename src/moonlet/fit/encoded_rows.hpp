@@ -1,0 +1,39 @@
+#pragma once
+
+// From examples to what a network learns from. They may be a whole table, or one piece of it.
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "moonlet/columns/encoder_learner.hpp"
+#include "moonlet/model/model.hpp"
+#include "moonlet/tasks/targets.hpp"
+
+namespace moonlet {
+
+/// Calls `visit(inputs, first_row)` on the table itself, or on an array part by part.
+void for_each_part(const Examples& examples,
+                   const std::function<void(const Table&, std::size_t)>& visit);
+
+/// `rows` are in rising order.
+void learn_encoding(const Examples& examples, std::span<const std::uint32_t> rows,
+                    EncoderLearner& learner);
+
+/// Throws unless an array has the encoder's columns.
+void check_array_width(const Encoder& encoder, const Examples& examples);
+
+/// Fills a row of `out` for each example. `unusual` may be null.
+void encode_examples(const Encoder& encoder, const Examples& examples, float* out, int threads,
+                     UnusualRows* unusual);
+
+/// Throws, naming the row, on a target that the decoder cannot give.
+TargetValues read_learnable_truth(const Decoder& decoder, const Table& table,
+                                  const std::optional<std::string>& weight);
+
+/// Each row's weight over the largest of all, times its class's weight. Empty if all are 1.
+std::vector<float> training_weights(const Decoder& decoder, const TargetValues& truth,
+                                    double largest);
+
+}  // namespace moonlet

@@ -1,0 +1,114 @@
+#include "moonlet/fit/held_out.hpp"
+
+#include "moonlet/kernels/arithmetic.hpp"
+#include "moonlet/tasks/calibration.hpp"
+#include "moonlet/tasks/scorer.hpp"
+
+namespace moonlet {
+namespace {
+
+int half_of(std::uint32_t row) { return static_cast<int>(Random(1).bits(row) >> 31); }
+
+void add_spreads(const std::vector<Scores>& of_folds, std::vector<Metric>& metrics) {
+  for (Metric& metric : metrics) {
+    std::vector<double> values;
+    for (const Scores& scores : of_folds) {
+      if (!std::isnan(scores[metric.name])) values.push_back(scores[metric.name]);
+    }
+    if (values.size() < 2) continue;
+    const auto count = static_cast<double>(values.size());
+    double mean = 0;
+    double variance = 0;
+    for (const double value : values) mean += value / count;
+    for (const double value : values) variance += (value - mean) * (value - mean) / (count - 1);
+    metric.spread = std::sqrt(variance);
+  }
+}
+
+std::vector<std::vector<HeldOutRow>> rows_by_fold(const std::vector<Fold>& folds,
+                                                  const FoldOutputs& outputs, std::size_t width) {
+  std::vector<std::vector<HeldOutRow>> by_fold;
+  for (std::size_t k = 0; k < std::min(folds.size(), outputs.size()); ++k) {
+    if (outputs[k].empty()) continue;
+    if (outputs[k].size() != folds[k].held_out.size() * width) {
+      throw Error("a recipe's held-out outputs do not match its folds");
+    }
+    if (!kernels::all_finite(outputs[k])) {
+      throw Diverged(
+          "training diverged: held-out rows got no finite output. Lower the learning rate.");
+    }
+    auto& rows = by_fold.emplace_back();
+    for (const std::uint32_t row : folds[k].held_out) {
+      rows.push_back({row, outputs[k].data() + rows.size() * width});
+    }
+  }
+  return by_fold;
+}
+
+/// Without those of a class that their fold never learnt, which would flatten every probability.
+std::vector<HeldOutRow> rows_to_calibrate(const std::vector<std::vector<HeldOutRow>>& by_fold,
+                                          const std::vector<Fold>& folds,
+                                          const FoldOutputs& outputs, const TargetValues& truth) {
+  std::vector<HeldOutRow> all;
+  auto rows = by_fold.begin();
+  for (std::size_t k = 0; rows != by_fold.end(); ++k) {
+    if (outputs[k].empty()) continue;
+    std::vector<bool> is_learnt(truth.width);
+    if (!truth.labels.empty()) {
+      for (const std::uint32_t row : folds[k].train) is_learnt[truth.labels[row]] = true;
+    }
+    for (const HeldOutRow& held : *rows++) {
+      if (truth.labels.empty() || is_learnt[truth.labels[held.row]]) all.push_back(held);
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+HeldOutResult assess(const Decoder& decoder, const TargetValues& truth,
+                     const std::vector<Fold>& folds, const FoldOutputs& outputs) {
+  const int width = decoder.width();
+  const auto by_fold = rows_by_fold(folds, outputs, width);
+  HeldOutResult result{decoder};
+  Decoder for_half[2] = {decoder, decoder};
+  if (decoder.task != Task::REGRESS) {
+    std::vector<HeldOutRow> all = rows_to_calibrate(by_fold, folds, outputs, truth);
+    calibrate(all, truth, result.decoder);
+    const auto second = std::stable_partition(
+        all.begin(), all.end(), [](const HeldOutRow& held) { return half_of(held.row) == 0; });
+    calibrate({second, all.end()}, truth, for_half[0]);
+    calibrate({all.begin(), second}, truth, for_half[1]);
+  }
+  if (by_fold.empty()) return result;
+
+  Scorer scorer(decoder);
+  std::vector<Scores> of_folds;
+  std::vector<std::vector<float>> errors(decoder.task == Task::REGRESS ? width : 0);
+  std::vector<float> scratch(width);
+  std::vector<double> prediction(width);
+  for (const auto& rows : by_fold) {
+    Scorer fold_scorer(decoder);
+    for (const auto& [row, row_outputs] : rows) {
+      std::copy_n(row_outputs, width, scratch.begin());
+      for_half[half_of(row)].decode(Matrix(scratch.data(), 1, width), prediction.data());
+      scorer.add(prediction.data(), truth, row);
+      if (by_fold.size() > 1) fold_scorer.add(prediction.data(), truth, row);
+      for (std::size_t j = 0; j < errors.size() && truth.weight(row) > 0; ++j) {
+        const double size = decoder.error_size(prediction[j], truth.row(row)[j]);
+        errors[j].push_back(static_cast<float>(std::min(size, 1e38)));
+      }
+    }
+    if (by_fold.size() > 1) of_folds.push_back(fold_scorer.scores());
+  }
+  result.scores = scorer.scores();
+  result.baseline = scorer.baseline();
+  add_spreads(of_folds, result.scores.metrics);
+  result.decoder.error_sizes.clear();
+  for (auto& sizes : errors) {
+    result.decoder.error_sizes.push_back(summarize_errors(std::move(sizes), width > 8 ? 199 : 999));
+  }
+  return result;
+}
+
+}  // namespace moonlet

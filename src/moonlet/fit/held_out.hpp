@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "moonlet/fit/recipes/recipe.hpp"
+#include "moonlet/tasks/targets.hpp"
+
+namespace moonlet {
+
+using FoldOutputs = std::vector<std::vector<float>>;
+
+struct HeldOutResult {
+  Decoder decoder;  ///< Calibrated, or with the errors that intervals need.
+  Scores scores = {};
+  std::vector<Metric> baseline = {};
+};
+
+/// Turns a recipe's held-out outputs into scores and a finished decoder. No row is scored under a
+/// calibration that it helped to fit.
+HeldOutResult assess(const Decoder& decoder, const TargetValues& truth,
+                     const std::vector<Fold>& folds, const FoldOutputs& outputs);
+
+/// The held-out outputs of a linear model on the same folds; none where it would take too long.
+FoldOutputs linear_outputs(const Problem& problem, const FitOptions& options);
+
+}  // namespace moonlet

@@ -1,0 +1,40 @@
+// Goes on training a model's network, whichever preset or library made it.
+
+#include "moonlet/fit/recipes/single_network.hpp"
+
+namespace moonlet {
+namespace {
+
+/// Low, so that the new rows adjust what was learnt and do not wipe it out.
+constexpr float kLearningRate = 0.002f;
+/// With no rows to hold out, nothing else stops the network from learning a few rows by heart.
+constexpr int kUnwatchedEpochs = 20;
+
+}  // namespace
+
+RecipePlan plan_continuation(const TableFacts& facts, const FitOptions& /*options*/) {
+  RecipePlan plan = plan_single_network(facts);
+  plan.learns_from_every_row = true;
+  return plan;
+}
+
+Trained continue_training(const Layer& start, const Problem& problem, const FitOptions& options,
+                          Monitor& monitor) {
+  const auto weights = static_cast<double>(start.arena_floats());
+  const auto units = static_cast<double>(start.workspace_floats({1, true}, problem.inputs.cols()));
+  problem.require_room(single_network_bytes(weights, units, problem, options),
+                       "training this model further", "");
+  const Description description = start.describe();
+  const auto make = [&] { return build_layer(description); };
+  // An ensemble's members all step the same way, and their steps add up.
+  const float members =
+      description.kind == "parallel" ? static_cast<float>(description.children.size()) : 1;
+  FitOptions limited = options;
+  if (!problem.can_hold_out()) limited.epochs = options.epochs.value_or(kUnwatchedEpochs);
+  Trained trained =
+      train_single_network({make, kLearningRate / members}, problem, limited, monitor);
+  trained.method = "continued from an earlier model, " + trained.method;
+  return trained;
+}
+
+}  // namespace moonlet

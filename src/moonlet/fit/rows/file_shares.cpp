@@ -1,0 +1,61 @@
+#include "moonlet/fit/rows/file_shares.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+namespace moonlet {
+namespace {
+
+/// Every step waits for the rank with the most rows, which costs more than parsing a file twice.
+constexpr double kMostLoad = 1.25;
+
+class Dealer {
+ public:
+  Dealer(std::span<const std::size_t> sizes, int ranks) {
+    for (const std::size_t size : sizes)
+      before_.push_back(before_.back() + 1 + static_cast<double>(size));
+    most_per_rank_ = kMostLoad * before_.back() / ranks;
+    deal({0, ranks, 0, sizes.size()});
+  }
+
+  std::vector<FileShare> take() { return std::move(shares_); }
+
+ private:
+  double load(const FileShare& share) const {
+    return (before_[share.end_file] - before_[share.first_file]) / share.ranks;
+  }
+
+  /// Cuts it where the two sides are most even.
+  void deal(const FileShare& whole) {
+    std::optional<std::pair<FileShare, FileShare>> best;
+    double best_load = most_per_rank_;
+    for (std::size_t cut = whole.first_file + 1; whole.ranks > 1 && cut < whole.end_file; ++cut) {
+      const auto due =
+          static_cast<int>(std::lround((before_[cut] - before_[whole.first_file]) / load(whole)));
+      const int lower_ranks = std::clamp(due, 1, whole.ranks - 1);
+      const FileShare lower{whole.first_rank, lower_ranks, whole.first_file, cut};
+      const FileShare upper{whole.first_rank + lower_ranks, whole.ranks - lower_ranks, cut,
+                            whole.end_file};
+      if (const double most = std::max(load(lower), load(upper)); most < best_load) {
+        best.emplace(lower, upper);
+        best_load = most;
+      }
+    }
+    if (!best) return shares_.push_back(whole);
+    deal(best->first);
+    deal(best->second);
+  }
+
+  std::vector<double> before_ = {0};  ///< The bytes of all the files before each.
+  double most_per_rank_;
+  std::vector<FileShare> shares_;
+};
+
+}  // namespace
+
+std::vector<FileShare> deal_files(std::span<const std::size_t> sizes, int ranks) {
+  return Dealer(sizes, ranks).take();
+}
+
+}  // namespace moonlet

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "moonlet/fit/rows/census.hpp"
+#include "moonlet/fit/rows/feature_packing.hpp"
+#include "moonlet/fit/rows/shuffled_file.hpp"
+#include "moonlet/nn/batch_source.hpp"
+
+namespace moonlet {
+
+/// Encoded rows with their targets, shuffled on disk, for any number of networks to learn from.
+class StoredRows {
+ public:
+  struct Encoding {
+    const Encoder& encoder;
+    const Decoder& decoder;
+    std::span<const TargetBounds> bounds;
+    const FitOptions& options;
+  };
+  /// Empties `store`. Held-out rows are kept only if asked.
+  StoredRows(RowStore& store, const Encoding& encoding, const HoldOut& hold_out,
+             const Census& census, bool keeps_held_out);
+
+  /// On all ranks.
+  std::size_t count(bool with_held_out) const {
+    return all_rows_[TRAINING] + (with_held_out ? all_rows_[HELD_OUT] : 0);
+  }
+  /// This rank's rows, for one network. An epoch takes `share` of them.
+  std::unique_ptr<BatchSource> source(bool with_held_out, double share) const;
+  std::uint64_t fingerprint() const { return fingerprint_; }
+
+ private:
+  class Source;
+
+  void add(const Piece& piece, const Encoding& encoding, const std::vector<std::uint8_t>& piles,
+           double largest_weight);
+
+  // A record is its label or values, its weight if there are any, and its features.
+  FeaturePacking packing_;
+  int outputs_;
+  bool has_labels_;
+  std::size_t target_bytes_;
+  std::size_t weight_bytes_;
+  std::size_t record_bytes_;
+
+  PileSizes all_rows_;
+  std::array<ShuffledFile, 2> files_;
+  std::array<double, 2> total_weights_ = {};
+  std::size_t window_bytes_;
+  std::uint64_t fingerprint_;
+};
+
+}  // namespace moonlet
