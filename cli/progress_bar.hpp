@@ -1,6 +1,6 @@
 #pragma once
 
-#include "moonlet/fit/monitor.hpp"
+#include "moonlet/fit/progress/monitor.hpp"
 
 namespace moonlet::cli {
 

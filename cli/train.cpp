@@ -9,7 +9,7 @@
 #include "cli/output.hpp"
 #include "cli/progress_bar.hpp"
 #include "moonlet/assess/summary.hpp"
-#include "moonlet/fit/checkpoint_folder.hpp"
+#include "moonlet/fit/progress/checkpoint_folder.hpp"
 #include "moonlet/fit/splits/splits.hpp"
 #include "moonlet/fit/training_files.hpp"
 #include "moonlet/io/number_text.hpp"

@@ -9,8 +9,8 @@
 #include <mutex>
 #include <utility>
 
-#include "moonlet/fit/checkpoint_folder.hpp"
 #include "moonlet/fit/data_files.hpp"
+#include "moonlet/fit/progress/checkpoint_folder.hpp"
 #include "python/native/frames.hpp"
 #include "python/native/network.hpp"
 

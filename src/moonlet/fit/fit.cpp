@@ -1,9 +1,9 @@
 // `Model::fit`: the order of its stages, and the last of them, which trains and scores.
 
-#include "moonlet/fit/checkpoint_folder.hpp"
 #include "moonlet/fit/encoded_rows.hpp"
 #include "moonlet/fit/fingerprint.hpp"
 #include "moonlet/fit/fitting.hpp"
+#include "moonlet/fit/progress/checkpoint_folder.hpp"
 #include "moonlet/fit/training_files.hpp"
 
 namespace moonlet {
@@ -72,9 +72,9 @@ Model Fitting::train() {
       .labels = truth_.labels,
       .values = values,
       .weights = weights,
+      .times = times_,
       .loss = decoder_.loss,
       .folds = folds_,
-      .repeat_folds = [this](int repeat) { return make_folds(repeat); },
       .learnable = learnable_,
       .ranks = store_ ? store_->ranks() : nullptr,
       .stored = stored_ ? &*stored_ : nullptr,

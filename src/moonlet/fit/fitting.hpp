@@ -94,6 +94,7 @@ class Fitting {
   RecipePlan plan_;
   std::optional<Splitter> splitter_;
   std::vector<Fold> folds_;
+  std::vector<double> times_;
   std::unique_ptr<float[]> features_;
   std::optional<StoredRows> stored_;
 

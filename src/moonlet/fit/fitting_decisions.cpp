@@ -2,7 +2,7 @@
 
 #include "moonlet/fit/encoded_rows.hpp"
 #include "moonlet/fit/fitting.hpp"
-#include "moonlet/fit/rows/memory_shares.hpp"
+#include "moonlet/fit/rows/memory_budget.hpp"
 #include "moonlet/fit/rows/probes.hpp"
 #include "moonlet/fit/target_leakage.hpp"
 #include "moonlet/table/normalize_categories.hpp"
@@ -149,7 +149,7 @@ void Fitting::make_plan() {
     };
     const std::size_t columns = std::ranges::count_if(roles_.inputs(), has_many);
     facts.bytes_for_categories =
-        memory_.share(shares::kEmbeddings) / std::max<std::size_t>(columns, 1);
+        memory_.budget(budget::kEmbeddings) / std::max<std::size_t>(columns, 1);
   }
   const Recipe& recipe = find_recipe(options_.preset);
   record_.preset = from_ ? from_->record().preset : recipe.name;

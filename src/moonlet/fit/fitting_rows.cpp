@@ -4,7 +4,7 @@
 
 #include "moonlet/fit/encoded_rows.hpp"
 #include "moonlet/fit/fitting.hpp"
-#include "moonlet/fit/rows/memory_shares.hpp"
+#include "moonlet/fit/rows/memory_budget.hpp"
 #include "moonlet/fit/splits/copied_rows.hpp"
 #include "moonlet/io/number_text.hpp"
 
@@ -15,7 +15,7 @@ double bytes_of(const Examples& examples) {
   std::size_t bytes = examples.array ? examples.array->bytes.size() : 0;
   for (const Column& column : examples.table.columns) {
     bytes += std::span(column.values).size_bytes() + std::span(column.codes).size_bytes();
-    for (const std::string& text : column.categories) bytes += shares::kBytesPerText + text.size();
+    for (const std::string& text : column.categories) bytes += budget::kBytesPerText + text.size();
   }
   return static_cast<double>(bytes);
 }
@@ -36,23 +36,23 @@ std::size_t Fitting::most_features() const {
 std::size_t Fitting::bytes_per_row() const {
   // Stored rows' classes need no outputs, unless they are held out.
   const bool has_outputs = !store_ || decoder_.task != Task::CLASSIFY;
-  return shares::kBytesPerRow + most_features() * sizeof(float) +
-         (has_outputs ? decoder_.width() * shares::kBytesPerTarget : 0);
+  return budget::kBytesPerRow + most_features() * sizeof(float) +
+         (has_outputs ? decoder_.width() * budget::kBytesPerTarget : 0);
 }
 
 std::size_t Fitting::bytes_per_scored_row() const {
-  return bytes_per_row() + decoder_.width() * shares::kBytesPerOutput;
+  return bytes_per_row() + decoder_.width() * budget::kBytesPerOutput;
 }
 
 bool Fitting::fits_in_memory() const {
   const auto rows = static_cast<double>(truth_.rows);
-  const double judged = std::min(rows * decoder_.width(), shares::kMostJudgedOutputs);
+  const double judged = std::min(rows * decoder_.width(), budget::kMostJudgedOutputs);
   const double encoded =
-      rows * static_cast<double>(bytes_per_row()) + judged * shares::kBytesPerOutput;
-  const double others = has_validation() ? shares::kScoredRows : 0;
-  return encoded <= static_cast<double>(memory_.share(1 - shares::kNetworks - others)) &&
+      rows * static_cast<double>(bytes_per_row()) + judged * budget::kBytesPerOutput;
+  const double others = has_validation() ? budget::kScoredRows : 0;
+  return encoded <= static_cast<double>(memory_.budget(1 - budget::kNetworks - others)) &&
          encoded + bytes_of(examples_) <=
-             static_cast<double>(memory_.share(shares::kTableAndFeatures - others));
+             static_cast<double>(memory_.budget(budget::kTableAndFeatures - others));
 }
 
 void Fitting::prepare_table() {
@@ -116,7 +116,7 @@ void Fitting::note_copies() {
 std::vector<Fold> Fitting::make_folds(int repeat) const {
   if (!splitter_) return folds_;
   constexpr std::uint32_t kSplitStream = 0x5711;
-  return splitter_->folds(plan_.folds, plan_.held_out_share,
+  return splitter_->folds(plan_.folds, plan_.held_out_fraction,
                           Random(options_.seed).stream(kSplitStream + repeat));
 }
 
@@ -126,7 +126,7 @@ void Fitting::read_validation_rows() {
   check_examples(all);
   const std::size_t rows = all.table.rows();
   const std::size_t most =
-      std::max<std::size_t>(memory_.share(shares::kScoredRows) / bytes_per_scored_row(), 100);
+      std::max<std::size_t>(memory_.budget(budget::kScoredRows) / bytes_per_scored_row(), 100);
   if (rows <= most) return;
   Rows some = first_rows(rows);
   std::erase_if(some, [&](std::uint32_t row) { return !is_sampled(~row, most, rows); });
@@ -179,6 +179,10 @@ void Fitting::encode(UnusualRows unusual) {
   }
   for (std::string& line : unusual.notes()) note(std::move(line));
   if (context_.on_start) context_.on_start(encoder_, decoder_, record_);
+  if (split_.kind == SplitRule::TIME) {
+    const Column& time = table_.columns[table_.index_of(split_.column)];
+    times_ = as_times(time, is_month_first(time)).values;
+  }
   examples_ = Table();
   read_validation_.reset();
   release_free_memory();

@@ -1,7 +1,7 @@
 // From rows on disk to a sample and held-out rows in memory, and shuffled features on disk.
 
 #include "moonlet/fit/fitting.hpp"
-#include "moonlet/fit/rows/memory_shares.hpp"
+#include "moonlet/fit/rows/memory_budget.hpp"
 #include "moonlet/fit/rows/probes.hpp"
 #include "moonlet/fit/training_files.hpp"
 #include "moonlet/train/ranks.hpp"
@@ -40,11 +40,11 @@ void Fitting::store_table() {
 void Fitting::draw_sample() {
   examples_ = Table();
   release_free_memory();
-  require_sample(memory_, store_->bytes_per_row() / shares::kSample);
+  require_sample(memory_, store_->bytes_per_row() / budget::kSample);
   // The task is not known yet, so the targets are taken to be values.
-  const std::size_t per_row = shares::kBytesPerRow + roles_.targets.size() * sizeof(double);
+  const std::size_t per_row = budget::kBytesPerRow + roles_.targets.size() * sizeof(double);
   Piece sample =
-      store_->sample(std::min(kRowsForDecisions, store_->sample_size(shares::kSample, per_row)));
+      store_->sample(std::min(kRowsForDecisions, store_->sample_size(budget::kSample, per_row)));
   examples_ = std::move(sample.examples);
   positions_ = std::move(sample.positions);
   normalize_inputs();
@@ -52,14 +52,14 @@ void Fitting::draw_sample() {
 
 /// As cells while they are gathered, and then as features.
 PileSizes Fitting::rows_that_fit() const {
-  const auto sampled = static_cast<double>(bytes_per_row()) / shares::kTrainingSample;
-  const auto scored = static_cast<double>(bytes_per_scored_row()) / shares::kScoredRows;
+  const auto sampled = static_cast<double>(bytes_per_row()) / budget::kTrainingSample;
+  const auto scored = static_cast<double>(bytes_per_scored_row()) / budget::kScoredRows;
   require_sample(memory_, std::max(sampled, scored));
   const auto within = [&](double room_per_row) {
     const auto rows =
-        static_cast<std::size_t>(static_cast<double>(memory_.share(1)) / room_per_row);
+        static_cast<std::size_t>(static_cast<double>(memory_.budget(1)) / room_per_row);
     return std::min(std::max(rows, RowStore::kFewestRowsInSample),
-                    store_->sample_size(shares::kSample, 0));
+                    store_->sample_size(budget::kSample, 0));
   };
   return {std::min(kRowsForRecipes, within(sampled)), within(scored)};
 }
@@ -78,7 +78,7 @@ HoldOut Fitting::choose_hold_out() {
     columns = roles_.inputs();
   }
   const std::size_t most = rows_that_fit()[HELD_OUT];
-  const double share = std::min({plan_.held_out_share, kLargestHeldOutShare,
+  const double share = std::min({plan_.held_out_fraction, kLargestHeldOutShare,
                                  static_cast<double>(most) / static_cast<double>(store_->rows())});
   return {kind, std::move(columns), share, options_.seed,
           Piece{std::exchange(examples_, store_->shape()), std::move(positions_)}};
@@ -87,8 +87,8 @@ HoldOut Fitting::choose_hold_out() {
 void Fitting::gather_scored_rows(const HoldOut& hold_out, const Census& census) {
   PileSizes counts = rows_that_fit();
   // Whole groups, or all the rows of one moment, may be far more than were asked for.
-  const auto planned =
-      static_cast<std::size_t>(2 * plan_.held_out_share * static_cast<double>(store_->rows()) + 1);
+  const auto planned = static_cast<std::size_t>(
+      2 * plan_.held_out_fraction * static_cast<double>(store_->rows()) + 1);
   counts[HELD_OUT] = std::min(planned, counts[HELD_OUT]);
   const auto pick = [&](const Piece& piece) {
     const std::vector<std::uint8_t> piles = hold_out.mark(piece);
@@ -128,7 +128,7 @@ void Fitting::prepare_store(bool is_checked) {
     check_array_width(encoder_, examples_);
   } else {
     learner.emplace(plan_.encoding, columns, store_->rows(), options_.threads,
-                    memory_.share(shares::kTallies));
+                    memory_.budget(budget::kTallies));
   }
   const Census census = take_census(*store_,
                                     {.hold_out = hold_out,

@@ -1,5 +1,5 @@
 #include "moonlet/fit/held_out.hpp"
-#include "moonlet/fit/rows/memory_shares.hpp"
+#include "moonlet/fit/rows/memory_budget.hpp"
 #include "moonlet/kernels/parallel.hpp"
 #include "moonlet/nn/mlp.hpp"
 #include "moonlet/train/trainer.hpp"
@@ -36,7 +36,7 @@ FoldOutputs linear_outputs(const Problem& problem, const FitOptions& options) {
   int width = problem.layout.numbers + problem.layout.extras;
   for (const int levels : problem.layout.index_levels) width += levels;
   const double cells = static_cast<double>(problem.inputs.rows()) * width;
-  const auto room = static_cast<double>(problem.memory.share(shares::kNetworks));
+  const auto room = static_cast<double>(problem.memory.budget(budget::kNetworks));
   // A sample of rows on disk may have missed all those that have any weight.
   const bool has_weight = std::ranges::any_of(problem.folds.front().train, [&](std::uint32_t row) {
     return problem.weights.empty() || problem.weights[row] > 0;

@@ -5,7 +5,7 @@
 
 #include "moonlet/fit/recipes/recipe.hpp"
 #include "moonlet/fit/rows/file_shares.hpp"
-#include "moonlet/fit/rows/memory_shares.hpp"
+#include "moonlet/fit/rows/memory_budget.hpp"
 #include "moonlet/fit/splits/splits.hpp"
 #include "moonlet/io/byte_source.hpp"
 #include "moonlet/table/column_names.hpp"
@@ -88,7 +88,7 @@ class Loader {
     for (const std::string& path : files_.paths) {
       bytes += static_cast<double>(ByteSource::open(path)->facts().most_bytes);
     }
-    return bytes * kMostBytesPerByte <= static_cast<double>(memory_.share(part_));
+    return bytes * kMostBytesPerByte <= static_cast<double>(memory_.budget(part_));
   }
 
   void store_array(const ArrayRequest& request) {
@@ -115,7 +115,7 @@ class Loader {
   void store_tables(const Open& open, bool guesses_types = false) {
     start_store();
     Streaming streaming{.guesses_types = guesses_types,
-                        .most_held = memory_.share(part_ * shares::kHeldPipe),
+                        .most_held = memory_.budget(part_ * budget::kHeldPipe),
                         .first_file = own_.first_file,
                         .end_file = own_.end_file};
     if (shares_.size() > 1) {
@@ -137,9 +137,9 @@ class Loader {
 
   /// As one table if that fits.
   TrainingRows training_rows() {
-    const std::size_t room = memory_.share(shares::kTable);
+    const std::size_t room = memory_.budget(budget::kTable);
     const std::size_t most = store_->rows_within(
-        ranks_ ? std::min(room, kLargestSharedTable) : room, shares::kBytesPerRow);
+        ranks_ ? std::min(room, kLargestSharedTable) : room, budget::kBytesPerRow);
     if (store_->rows() <= most) return {take_sample(most), nullptr, std::move(notes_)};
     store_->move_to_disk();
     release_free_memory();
@@ -148,7 +148,7 @@ class Loader {
 
   /// As many as fit.
   LoadedExamples scored_rows() {
-    const std::size_t most = store_->sample_size(shares::kProbe, 0);
+    const std::size_t most = store_->sample_size(budget::kProbe, 0);
     if (store_->rows() > most) {
       notes_.push_back(printable(files_.paths.front()) + " has " + count_of(store_->rows(), "row") +
                        ", which is more than fit in memory, so a random sample of them is scored.");
@@ -161,8 +161,8 @@ class Loader {
 
   void start_store() {
     store_ = nullptr;
-    store_ = std::make_unique<RowStore>(memory_, memory_.share(part_ * shares::kPackedRows), ranks_,
-                                        on_note_);
+    store_ = std::make_unique<RowStore>(memory_, memory_.budget(part_ * budget::kPackedRows),
+                                        ranks_, on_note_);
     own_ = {.end_file = files_.paths.size()};
     if (!ranks_) return;
     std::vector<std::size_t> sizes;
@@ -268,7 +268,7 @@ LoadedExamples read_validation_files(const DataFiles& files,
                                      const std::vector<ColumnSchema>& inputs,
                                      const Decoder& decoder, const FitOptions& options,
                                      const FitContext& context) {
-  Loader loader(files, options, context, shares::kScoredRows);
+  Loader loader(files, options, context, budget::kScoredRows);
   std::optional<LoadedExamples> loaded = load_as(loader, inputs, decoder, options);
   return loaded ? std::move(*loaded) : loader.scored_rows();
 }

@@ -59,12 +59,12 @@ MemoryBound::MemoryBound(std::optional<std::size_t> given, Ranks* ranks)
 
 std::string MemoryBound::text() const { return option_text(bytes_); }
 
-std::size_t MemoryBound::share(double part) const {
+std::size_t MemoryBound::budget(double part) const {
   return static_cast<std::size_t>(part * static_cast<double>(bytes_ - program_bytes_));
 }
 
 int MemoryBound::threads(int wanted) const {
-  const std::size_t most = std::max<std::size_t>(share(1) / kRoomPerThread, 1);
+  const std::size_t most = std::max<std::size_t>(budget(1) / kRoomPerThread, 1);
   constexpr std::size_t kPlenty = 256;  // Counting the cores takes longer than a tiny table does.
   if (wanted == 0 && most >= kPlenty) return 0;
   return static_cast<int>(std::min<std::size_t>(resolve_threads(wanted), most));
@@ -73,7 +73,7 @@ int MemoryBound::threads(int wanted) const {
 void MemoryBound::require(double bytes, double part, const std::string& what,
                           const std::string& remedy) const {
   require_memory(bytes, what, remedy);
-  if (!is_given_ || bytes <= static_cast<double>(share(part))) return;
+  if (!is_given_ || bytes <= static_cast<double>(budget(part))) return;
   const double least = static_cast<double>(program_bytes_) + bytes / part;
   throw Error(what + " needs --memory " +
               option_text(static_cast<std::size_t>(std::ceil(least / kMegabyte)) * kMegabyte) +

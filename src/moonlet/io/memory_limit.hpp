@@ -12,7 +12,7 @@ class Ranks;
 void require_memory(double bytes, const std::string& what, const std::string& remedy);
 
 /// The resident memory that one process may take to train. What the program itself does not need
-/// is its room, of which each stage takes shares. Nothing here is measured, so that the same bound
+/// is its room, of which each stage takes a part. Nothing here is measured, so that the same bound
 /// always gives the same model.
 class MemoryBound {
  public:
@@ -23,12 +23,13 @@ class MemoryBound {
   std::size_t bytes() const { return bytes_; }
   /// As `--memory` takes it.
   std::string text() const;
-  /// A share of the room, in bytes.
-  std::size_t share(double part) const;
+  /// A fraction of the room, in bytes.
+  std::size_t budget(double part) const;
   /// `wanted`, or fewer if their buffers would not fit.
   int threads(int wanted) const;
 
-  /// Throws unless `bytes` fit a share of the room, and names the least bound at which they would.
+  /// Throws unless `bytes` fit that part of the room, and names the least bound at which they
+  /// would.
   void require(double bytes, double part, const std::string& what, const std::string& remedy) const;
 
  private:

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "moonlet/columns/encoder.hpp"
-#include "moonlet/fit/monitor.hpp"
+#include "moonlet/fit/progress/monitor.hpp"
 #include "moonlet/model/options.hpp"
 #include "moonlet/nn/layer.hpp"
 #include "moonlet/table/dense_array.hpp"

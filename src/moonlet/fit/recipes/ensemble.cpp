@@ -140,7 +140,7 @@ class EnsembleTrainer {
       const int member = task / static_cast<int>(teams.size());
       const double member_work = work_of(team.style);
       return MemberRun{
-          .rows = on_all_rows ? problem_.learnable : problem_.folds[member % folds_].train,
+          .fold = on_all_rows ? Problem::kAllRows : member % folds_,
           .random = Random(options_.seed).stream(members_started_ + task),
           .threads = workers == 1 ? options_.threads : 1,
           .last_checkpoint = team.checkpoint,

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <cmath>
 
-#include "moonlet/fit/checkpoint_folder.hpp"
+#include "moonlet/fit/progress/checkpoint_folder.hpp"
 #include "moonlet/kernels/arithmetic.hpp"
 #include "moonlet/nn/activation_layer.hpp"
 #include "moonlet/nn/affine.hpp"
@@ -44,8 +44,8 @@ std::unique_ptr<Dense> make_dense(int inputs, int outputs, float gain, float bia
 
 std::unique_ptr<Layer> make_network(const Style& style, const Problem& problem,
                                     const MemberRun& run) {
-  Features features =
-      make_features(style.features, problem, run.rows, run.random.stream(kFeatureStream));
+  Features features = make_features(style.features, problem, problem.sample(run.fold),
+                                    run.random.stream(kFeatureStream));
   int width = static_cast<int>(features.scales.size());
   auto scales = std::make_unique<Affine>(width, /*use_shift=*/false);
   std::ranges::copy(features.scales, scales->scale().data());
@@ -96,7 +96,7 @@ void Member::train(const Style& style, const Problem& problem, const MemberRun& 
   using Clock = std::chrono::steady_clock;
   Clock::time_point start = Clock::now();
   double seconds = run.seconds;
-  const std::size_t rows = problem.count(run.rows);
+  const std::size_t rows = problem.count(run.fold);
   const std::size_t batches = divide_up<std::size_t>(rows, style.batch);
   const double steps = std::ceil(style.epochs * static_cast<double>(batches));
   double step = 0;
@@ -155,8 +155,7 @@ void Member::train(const Style& style, const Problem& problem, const MemberRun& 
     loss.label_smoothing = style.label_smoothing;
   }
   Optimizer optimizer = make_optimizer(style, steps);
-  Trainer(network_.get(), &optimizer, loss)
-      .fit(*problem.training_rows(run.rows, problem.ranks), config);
+  Trainer(network_.get(), &optimizer, loss).fit(*problem.batches(run.fold, problem.ranks), config);
   progress = 1;
   keep_checkpoints();
   run.report(progress - reported, latest_loss);

@@ -37,7 +37,7 @@ inline constexpr double kCheckpoints[] = {0.1, 0.2, 0.35, 0.5, 0.75, 1};
 inline constexpr int kCheckpointCount = std::size(kCheckpoints);
 
 struct MemberRun {
-  std::span<const std::uint32_t> rows;
+  int fold;
   Random random;
   int threads = 1;
   int last_checkpoint = kCheckpointCount - 1;

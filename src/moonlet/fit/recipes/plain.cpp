@@ -10,7 +10,7 @@ namespace {
 
 std::vector<int> default_hidden(const Problem& problem) {
   if (problem.outputs > 64) return {256, 256};
-  const std::size_t rows = problem.count(problem.learnable);
+  const std::size_t rows = problem.count(Problem::kAllRows);
   if (rows < 500) return {32, 16};
   if (rows < 5000) return {64, 32};
   return {128, 64};

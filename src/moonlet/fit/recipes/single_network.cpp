@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "moonlet/fit/checkpoint_folder.hpp"
+#include "moonlet/fit/progress/checkpoint_folder.hpp"
 #include "moonlet/io/number_text.hpp"
 #include "moonlet/kernels/parallel.hpp"
 #include "moonlet/train/ranks.hpp"
@@ -42,7 +42,7 @@ class Runs {
   Runs(const SingleNetwork& setup, const Problem& problem, const FitOptions& options,
        Monitor& monitor)
       : setup_(setup), problem_(problem), options_(options), monitor_(monitor) {
-    const std::size_t rows = problem.count(problem.learnable);
+    const std::size_t rows = problem.count(Problem::kAllRows);
     config_.batch_size = batch_size(rows, options);
     const auto epochs_for = [&](std::size_t rows_met) { return static_cast<int>(rows_met / rows); };
     config_.epochs = options.epochs.value_or(
@@ -88,7 +88,7 @@ class Runs {
     return config;
   }
 
-  History run(Layer& network, Rows rows, Rows held_out, Trainer::Config config) {
+  History run(Layer& network, int fold, Rows held_out, Trainer::Config config) {
     float reported = 0;
     config.on_progress = [&](float progress, float loss) {
       const double done = done_ += (progress - reported) / static_cast<double>(runs_);
@@ -97,12 +97,12 @@ class Runs {
       return !out_of_time_;
     };
     const double steps =
-        epoch_part_ * static_cast<double>(problem_.count(rows)) * config.epochs / config.batch_size;
+        epoch_part_ * static_cast<double>(problem_.count(fold)) * config.epochs / config.batch_size;
     Optimizer optimizer = make_optimizer(setup_, options_, steps);
     const Dataset validation =
         held_out.empty() ? Dataset() : problem_.dataset(held_out, config.ranks);
     History history = Trainer(&network, &optimizer, problem_.loss)
-                          .fit(*problem_.training_rows(rows, config.ranks, epoch_part_), config,
+                          .fit(*problem_.batches(fold, config.ranks, epoch_part_), config,
                                held_out.empty() ? nullptr : &validation);
     done_ += (1 - reported) / static_cast<double>(runs_);
     if (config.ranks) out_of_time_ = config.ranks->any(out_of_time_);
@@ -111,17 +111,17 @@ class Runs {
 
   /// Times a few steps, so that the learning rate's decay ends when the time does.
   void fit_epochs_to_time() {
-    const Rows all = problem_.learnable;
-    const std::size_t rows = problem_.count(all);
+    const std::size_t rows = problem_.count(Problem::kAllRows);
     const std::size_t steps = problem_.stored ? 400 : 40;
     const std::size_t timed = std::min(rows, steps * config_.batch_size);
     const double part = static_cast<double>(timed) / static_cast<double>(rows);
-    if (problem_.stored) epoch_part_ = part;
+    epoch_part_ = part;
     Trainer::Config probe = config_;
     probe.epochs = 1;
     const std::unique_ptr<Layer> network = setup_.make();
     const double start = monitor_.seconds_used();
-    run(*network, problem_.stored ? all : all.first(timed), {}, probe);
+    run(*network, Problem::kAllRows, {}, probe);
+    if (!problem_.stored) epoch_part_ = 1;
     done_ = 0;
     const double seconds_per_epoch = (monitor_.seconds_used() - start) * runs_ / part;
     const double affordable = 0.85 * monitor_.seconds_left() / seconds_per_epoch;
@@ -136,7 +136,7 @@ class Runs {
     Trainer::Config config = kept_config("held out");
     config.patience = std::max(10, config.epochs / 3);
     trained.network = setup_.make();
-    const History history = run(*trained.network, fold.train, fold.held_out, config);
+    const History history = run(*trained.network, 0, fold.held_out, config);
     for (const EpochStats& stats : history.epochs) {
       trained.curve.push_back(
           {static_cast<double>(stats.epoch), stats.loss, stats.validation_loss});
@@ -175,7 +175,7 @@ class Runs {
         }
         return true;
       };
-      run(*network, fold.train, fold.held_out, config);
+      run(*network, static_cast<int>(k), fold.held_out, config);
       if (k == 0) trained.network = std::move(network);
     });
 
@@ -219,7 +219,7 @@ class Runs {
       finished = stats.epoch >= epochs;
       return !finished;
     };
-    run(*network, problem_.learnable, {}, config);
+    run(*network, Problem::kAllRows, {}, config);
     if (finished || !trained.network) trained.network = std::move(network);
   }
 
@@ -239,7 +239,7 @@ class Runs {
 RecipePlan plan_single_network(const TableFacts& facts) {
   const bool is_small = facts.rows <= kMostRowsToCrossValidate;
   return {.folds = is_small ? 5 : 1,
-          .held_out_share =
+          .held_out_fraction =
               std::min(is_small ? 0.2 : 0.1, kMostRowsHeldOut / static_cast<double>(facts.rows)),
           .learns_from_every_row = is_small || facts.holds_out_latest};
 }
@@ -248,7 +248,7 @@ double single_network_bytes(double weights, double units, const Problem& problem
                             const FitOptions& options) {
   // A weight has two moments, a gradient, its best epoch's copy and a packed copy. A unit has its
   // value before and after the activation, and their gradients.
-  const int batch = batch_size(problem.count(problem.learnable), options);
+  const int batch = batch_size(problem.count(Problem::kAllRows), options);
   const double floats = 6 * weights + 4 * units * batch;
   const int at_once = std::min<int>(resolve_threads(options.threads), std::ssize(problem.folds));
   // The network of the first run stays during the later ones.

@@ -47,7 +47,7 @@ double most_effort(const FitOptions& options) {
 
 /// What `tuned` may spend. Large tables get less for each row, since they need fewer epochs.
 double usual_work(const Problem& problem) {
-  const auto rows = static_cast<double>(problem.count(problem.learnable));
+  const auto rows = static_cast<double>(problem.count(Problem::kAllRows));
   const double per_row = 8e6 * (1 + problem.layout.width() / 400.0);
   return std::min(per_row * (rows + 400), 2.4e9 * std::sqrt(rows));
 }
@@ -60,7 +60,7 @@ class Planner {
         options_(options),
         effort_(effort),
         work_(effort * usual_work(problem)),
-        rows_(static_cast<double>(problem.count(problem.folds.front().train))),
+        rows_(static_cast<double>(problem.count(0))),
         is_thorough_(is_thorough(effort)) {}
 
   EnsemblePlan plan() const {
@@ -84,7 +84,7 @@ class Planner {
 
   int members() const {
     if (effort_ < kHurriedEffort) return 2;
-    const auto rows = static_cast<double>(problem_.count(problem_.learnable));
+    const auto rows = static_cast<double>(problem_.count(Problem::kAllRows));
     const auto folds = static_cast<int>(problem_.folds.size());
     if (rows < kManyRows && folds > 1) return folds;
     return usual_members(rows, is_thorough_);
@@ -182,7 +182,7 @@ RecipePlan plan_with_folds(const TableFacts& facts, const FitOptions& options, i
                        .most_categories = static_cast<int>(std::clamp(categories, 256.0, 20'000.0)),
                        .index_above = TableFacts::kManyCategories},
           .folds = rows < kManyRows ? folds : 10,
-          .held_out_share = std::min(0.2, 50'000 / rows),
+          .held_out_fraction = std::min(0.2, 50'000 / rows),
           .learns_from_every_row = true};
 }
 

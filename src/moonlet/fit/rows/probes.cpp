@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "moonlet/fit/encoded_rows.hpp"
-#include "moonlet/fit/rows/memory_shares.hpp"
+#include "moonlet/fit/rows/memory_budget.hpp"
 #include "moonlet/fit/splits/copied_rows.hpp"
 #include "moonlet/fit/splits/splits.hpp"
 #include "moonlet/table/normalize_categories.hpp"
@@ -45,7 +45,7 @@ class Witnesses {
 Examples whole_groups(const RowStore& store, const RowStore::Columns& columns,
                       std::size_t key_columns) {
   const std::size_t count =
-      std::min(kProbedRows, store.sample_size(shares::kProbe, shares::kBytesPerRow));
+      std::min(kProbedRows, store.sample_size(budget::kProbe, budget::kBytesPerRow));
   const std::vector<std::size_t> key = first_columns(key_columns);
   // One value may have most of the rows.
   std::size_t room = 2 * count / (store.ranks() ? store.ranks()->size() : 1) + 1;
@@ -105,7 +105,7 @@ Decoder probe_decoder(const RowStore& store, std::span<const std::size_t> target
                       const FitOptions& options) {
   // Several targets are never classes, and three values show that one is not a yes or a no.
   std::vector witnesses(targets.size(), Witnesses(targets.size() == 1 ? kMaxClasses : 2));
-  const std::size_t count = std::min(kProbedRows, store.sample_size(shares::kProbe, 0));
+  const std::size_t count = std::min(kProbedRows, store.sample_size(budget::kProbe, 0));
   const auto pick = [&](const Piece& piece) {
     std::vector<std::uint8_t> is_picked(piece.rows());
     for (std::size_t i = 0; i < targets.size(); ++i) {
@@ -137,7 +137,7 @@ SplitRule probe_split(const RowStore& store, const Roles& roles, const SplitRule
 std::optional<HiddenGroups> probe_hidden_groups(const RowStore& store, const Roles& roles) {
   constexpr std::size_t kRuns = 20;
   if (roles.inputs().size() < 2) return std::nullopt;
-  const std::size_t count = std::min(kProbedRows / 2, store.sample_size(shares::kProbe, 0));
+  const std::size_t count = std::min(kProbedRows / 2, store.sample_size(budget::kProbe, 0));
   const auto pick = [&](const Piece& piece) {
     return rows_where(piece, [&](auto row) {
       return is_sampled(piece.positions[row] / (count / kRuns), count, store.rows());

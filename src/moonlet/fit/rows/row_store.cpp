@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "moonlet/fit/rows/memory_shares.hpp"
+#include "moonlet/fit/rows/memory_budget.hpp"
 #include "moonlet/fit/rows/packed_piece.hpp"
 #include "moonlet/train/ranks.hpp"
 
@@ -11,7 +11,7 @@ namespace {
 
 /// A position is the file's number above these bits, and the row's number in them.
 constexpr int kRowBits = 40;
-using shares::kBytesPerText;
+using budget::kBytesPerText;
 /// What the reader, the pieces, the tallies and the encoder keep for a column, whatever its rows.
 constexpr double kBytesPerColumn = 4000;
 constexpr std::size_t kFewestRowsInPiece = 32;
@@ -87,7 +87,7 @@ void RowStore::add(const Examples& chunk, std::size_t file) {
                     "Leave columns out with --ignore.");
     joiner_.add(chunk, {});
     shape_ = joiner_.take().examples;
-    piece_bytes_ = std::max(std::clamp<std::size_t>(memory_.share(1.0 / 64), 1 << 18, 1 << 21),
+    piece_bytes_ = std::max(std::clamp<std::size_t>(memory_.budget(1.0 / 64), 1 << 18, 1 << 21),
                             kFewestRowsInPiece * columns * sizeof(double));
   }
   if (next_position_ >> kRowBits != file) {
@@ -174,7 +174,7 @@ std::size_t RowStore::rows_within(std::size_t bytes, std::size_t more_per_row) c
 }
 
 std::size_t RowStore::sample_size(double part, std::size_t more_per_row) const {
-  return std::max(rows_within(memory_.share(part), more_per_row), kFewestRowsInSample);
+  return std::max(rows_within(memory_.budget(part), more_per_row), kFewestRowsInSample);
 }
 
 std::size_t RowStore::skip_rows_with_gaps(std::vector<std::size_t> columns) {

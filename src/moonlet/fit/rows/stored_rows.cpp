@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "moonlet/fit/rows/memory_shares.hpp"
+#include "moonlet/fit/rows/memory_budget.hpp"
 
 namespace moonlet {
 namespace {
@@ -135,16 +135,17 @@ StoredRows::StoredRows(RowStore& store, const Encoding& encoding, const HoldOut&
           encoding.options.weight || !encoding.decoder.class_weights.empty() ? sizeof(float) : 0),
       record_bytes_(target_bytes_ + weight_bytes_ + packing_.bytes()),
       all_rows_(census.rows),
+      keeps_held_out_(keeps_held_out),
       files_{
           ShuffledFile(census.own_rows[TRAINING], record_bytes_,
-                       std::min(store.memory().share(shares::kShuffleBuffer * 7 / 8), kLargestRun),
+                       std::min(store.memory().budget(budget::kShuffleBuffer * 7 / 8), kLargestRun),
                        Random(encoding.options.seed).stream(TRAINING)),
           ShuffledFile(keeps_held_out ? census.own_rows[HELD_OUT] : 0, record_bytes_,
-                       std::min(store.memory().share(shares::kShuffleBuffer / 8), kLargestRun),
+                       std::min(store.memory().budget(budget::kShuffleBuffer / 8), kLargestRun),
                        Random(encoding.options.seed).stream(HELD_OUT))},
       window_bytes_(std::min(
           std::max(kSmallestWindow, files_[TRAINING].runs() * kGoodSlice),
-          store.memory().share(shares::kWindows) / store.memory().threads(kMostNetworksAtOnce))),
+          store.memory().budget(budget::kWindows) / store.memory().threads(kMostNetworksAtOnce))),
       fingerprint_(store.fingerprint()) {
   store.drain([&](const Piece& piece) {
     add(piece, encoding, hold_out.mark(piece), census.largest_weight);

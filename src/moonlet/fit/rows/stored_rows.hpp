@@ -25,7 +25,7 @@ class StoredRows {
 
   /// On all ranks.
   std::size_t count(bool with_held_out) const {
-    return all_rows_[TRAINING] + (with_held_out ? all_rows_[HELD_OUT] : 0);
+    return all_rows_[TRAINING] + (with_held_out && keeps_held_out_ ? all_rows_[HELD_OUT] : 0);
   }
   /// This rank's rows, for one network. An epoch takes `share` of them.
   std::unique_ptr<BatchSource> source(bool with_held_out, double share) const;
@@ -46,6 +46,7 @@ class StoredRows {
   std::size_t record_bytes_;
 
   PileSizes all_rows_;
+  bool keeps_held_out_;
   std::array<ShuffledFile, 2> files_;
   std::array<double, 2> total_weights_ = {};
   std::size_t window_bytes_;

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "moonlet/io/number_text.hpp"
+#include "moonlet/kernels/shuffle.hpp"
 #include "moonlet/table/dates.hpp"
 
 namespace moonlet {

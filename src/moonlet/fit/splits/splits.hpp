@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "moonlet/fit/recipes/recipe.hpp"
+#include "moonlet/fit/splits/fold.hpp"
+#include "moonlet/model/model.hpp"
 #include "moonlet/tasks/targets.hpp"
 
 namespace moonlet {

@@ -1,10 +1,10 @@
 #pragma once
 
-// How the room of a `MemoryBound` is shared out. Within a stage, the shares add up to less than 1.
+// How the room of a `MemoryBound` is divided. Within a stage, the fractions add up to less than 1.
 
 #include <cstddef>
 
-namespace moonlet::shares {
+namespace moonlet::budget {
 
 // While files are read. The threads that parse take up to two thirds.
 
@@ -43,4 +43,4 @@ inline constexpr double kMostJudgedOutputs = 2e6;
 /// Beside a category's letters: a string, its allocation, and its place in a dictionary.
 inline constexpr std::size_t kBytesPerText = 96;
 
-}  // namespace moonlet::shares
+}  // namespace moonlet::budget

@@ -1,9 +1,9 @@
-#include "moonlet/fit/monitor.hpp"
+#include "moonlet/fit/progress/monitor.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "moonlet/fit/checkpoint_folder.hpp"
+#include "moonlet/fit/progress/checkpoint_folder.hpp"
 #include "moonlet/train/ranks.hpp"
 
 namespace moonlet {

@@ -1,4 +1,4 @@
-#include "moonlet/fit/checkpoint_folder.hpp"
+#include "moonlet/fit/progress/checkpoint_folder.hpp"
 
 #include <sys/file.h>
 #include <sys/stat.h>

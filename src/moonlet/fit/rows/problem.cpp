@@ -1,0 +1,50 @@
+#include "moonlet/fit/rows/problem.hpp"
+
+#include "moonlet/fit/rows/memory_budget.hpp"
+#include "moonlet/fit/rows/stored_rows.hpp"
+#include "moonlet/train/ranks.hpp"
+
+namespace moonlet {
+
+std::size_t Problem::count(int fold) const {
+  return stored ? stored->count(fold == kAllRows) : sample(fold).size();
+}
+
+std::unique_ptr<BatchSource> Problem::batches(int fold, const Ranks* ranks_of_run,
+                                              double fraction) const {
+  if (stored) return stored->source(fold == kAllRows, fraction);
+  const std::span rows = sample(fold);
+  const auto taken = std::llround(fraction * static_cast<double>(rows.size()));
+  return std::make_unique<Dataset>(dataset(rows.first(taken), ranks_of_run));
+}
+
+void Problem::require_room(double bytes, const std::string& what, const std::string& remedy) const {
+  memory.require(bytes, budget::kNetworks, what, remedy);
+}
+
+Dataset Problem::dataset(std::span<const std::uint32_t> rows, const Ranks* ranks_of_run) const {
+  Dataset all = task == Task::CLASSIFY
+                    ? Dataset(inputs.data(), labels.data(), inputs.rows(), inputs.cols(), outputs)
+                    : Dataset(inputs.data(), values.data(), inputs.rows(), inputs.cols(), outputs);
+  if (!weights.empty()) all.set_row_weights(weights);
+  if (!ranks_of_run) return all.subset(rows);
+  std::vector<std::uint32_t> own;
+  for (std::size_t i = ranks_of_run->rank(); i < rows.size(); i += ranks_of_run->size()) {
+    own.push_back(rows[i]);
+  }
+  // A `Dataset` refuses rows that all have no weight, though other ranks' have some.
+  const auto has_weight = [&](std::uint32_t row) { return weights.empty() || weights[row] > 0; };
+  if (std::ranges::none_of(own, has_weight)) own.clear();
+  return all.subset(own);
+}
+
+std::vector<float> Problem::predict(const Layer& network, std::span<const std::uint32_t> rows,
+                                    int threads) const {
+  const auto count = static_cast<int>(rows.size());
+  std::vector<float> out(rows.size() * outputs);
+  if (count == 0) return out;
+  network.predict(inputs_of(rows), Matrix(out.data(), count, outputs), threads);
+  return out;
+}
+
+}  // namespace moonlet
