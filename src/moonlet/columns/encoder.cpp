@@ -177,6 +177,7 @@ Encoder::Encoder(std::vector<ColumnEncoding> columns) : columns_(std::move(colum
   }
   for (const ColumnEncoding& column : columns_) {
     check(column);
+    if (column.is_date()) layout_.times.push_back(layout_.numbers);
     layout_.numbers += !column.is_category();
     layout_.extras += column.extras();
     if (column.as_index) layout_.index_levels.push_back(column.slots() + 1);

@@ -42,7 +42,6 @@ struct ColumnEncoding : ColumnSchema {
   double highest = std::numeric_limits<double>::infinity();
   std::size_t gaps = 0;
 
-  bool is_category() const { return type == ColumnType::CATEGORY; }
   int slots() const { return static_cast<int>(categories.size()) + pools_rare + marks_gaps; }
   /// The slot of a category's raw value, or -1.
   int slot_of(double raw) const;
@@ -58,6 +57,8 @@ struct FeatureLayout {
   int numbers = 0;
   int extras = 0;
   std::vector<int> index_levels = {};  ///< For each index feature: its values are below this.
+  std::vector<int> times = {};         ///< Which of the `numbers` are dates.
+  int statistics = 0;                  ///< How many of the last `numbers` come from lookup tables.
 
   int width() const { return numbers + extras + static_cast<int>(index_levels.size()); }
 };

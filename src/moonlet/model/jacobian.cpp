@@ -1,6 +1,7 @@
 // Derivatives of predictions by raw values: the chain rule through decoder, network and encoder.
 
 #include <numbers>
+#include <utility>
 
 #include "moonlet/model/model.hpp"
 #include "moonlet/nn/activation_layer.hpp"
@@ -16,25 +17,45 @@ void remove_dropout(Description& layer) {
   for (Description& child : layer.children) remove_dropout(child);
 }
 
-/// Sets `slopes` to the derivatives of prediction `j` by the network's outputs.
-void decoder_slopes(const Decoder& decoder, const double* predictions, int j, float* slopes,
-                    double& factor) {
-  const double value = predictions[j];
-  // The factor stays in double, since a target's units may be beyond a float's range.
-  factor = decoder.link == Link::IDENTITY  ? 1
-           : decoder.link == Link::SIGMOID ? value * (1 - value)
-                                           : value + decoder.shift;
-  if (decoder.shift != 0 && value == 0) factor = 0;
-  std::fill_n(slopes, decoder.width(), 0.0f);
-  if (decoder.link != Link::SOFTMAX) {
-    factor *= decoder.scales[j];
-    slopes[j] = 1;
-    return;
+/// Follows one row through a decoder's operations, to find its derivatives.
+class DecoderSlopes {
+ public:
+  DecoderSlopes(const Decoder& decoder, const float* outputs)
+      : values_(outputs, outputs + decoder.width()), slopes_(values_.size(), 1) {
+    decoder.lower(*this);
   }
-  for (int k = 0; k < decoder.width(); ++k) {
-    slopes[k] = static_cast<float>(((k == j) - predictions[k]) * decoder.scales[k]);
+
+  void operator()(const auto& operation) {
+    for (int j = 0; j < std::ssize(values_); ++j) {
+      slopes_[j] *= operation.slope(values_[j], j);
+      values_[j] = operation(values_[j], j);
+    }
   }
-}
+
+  void operator()(const op::Softmax&) {
+    const double largest = std::ranges::max(values_);
+    double total = 0;
+    for (double& value : values_) total += value = std::exp(value - largest);
+    for (double& value : values_) value /= total;
+    probabilities_ = values_;
+    logit_slopes_ = std::exchange(slopes_, probabilities_);
+  }
+
+  /// The derivatives of prediction `j` by the network's outputs are `slopes` times the result. That
+  /// factor stays in double, since a target's units may be beyond a float's range.
+  double of_prediction(int j, float* slopes) const {
+    for (int k = 0; k < std::ssize(values_); ++k) {
+      const double own = k == j;
+      slopes[k] = static_cast<float>(
+          probabilities_.empty() ? own : (own - probabilities_[k]) * logit_slopes_[k]);
+    }
+    return slopes_[j];
+  }
+
+ private:
+  std::vector<double> values_, slopes_;
+  std::vector<double> probabilities_, logit_slopes_;  ///< At the softmax, if there is one.
+};
 
 /// The derivative by a raw value, from those by its features.
 double by_raw_value(const ColumnEncoding& column, FeaturePlace place, double x,
@@ -69,14 +90,15 @@ void Model::jacobian(std::span<const double> raw, std::span<double> out) const {
     const double* values = raw.data() + first * inputs();
     Tensor features(count, encoder().width());
     encoder().encode(values, features.view());
-    std::vector<double> predictions(static_cast<std::size_t>(count) * outputs());
-    predict_encoded(features.view(), predictions.data());
     Tensor slopes(count, outputs());
+    network().predict(features.view(), slopes.view());
+    std::vector<DecoderSlopes> decoded;
+    decoded.reserve(count);
+    for (int row = 0; row < count; ++row) decoded.emplace_back(decoder(), slopes.view().row(row));
     std::vector<double> factors(count);
     for (int j = 0; j < outputs(); ++j) {
       for (int row = 0; row < count; ++row) {
-        decoder_slopes(decoder(), &predictions[std::size_t{1} * row * outputs()], j,
-                       slopes.view().row(row), factors[row]);
+        factors[row] = decoded[row].of_prediction(j, slopes.view().row(row));
       }
       copy->forward(features);
       const Tensor gradient = copy->backward(slopes);

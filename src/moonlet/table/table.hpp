@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "moonlet/io/text.hpp"
@@ -34,6 +35,17 @@ struct ColumnSchema {
   std::string name;
   ColumnType type = ColumnType::NUMBER;
   Notation notation;
+
+  static ColumnSchema of_number(std::string name) {
+    return {std::move(name), ColumnType::NUMBER, {}};
+  }
+  static ColumnSchema of_category(std::string name) {
+    return {std::move(name), ColumnType::CATEGORY, {}};
+  }
+
+  bool is_number() const { return type == ColumnType::NUMBER; }
+  bool is_date() const { return type == ColumnType::DATE; }
+  bool is_category() const { return type == ColumnType::CATEGORY; }
 };
 
 struct Column : ColumnSchema {
@@ -49,7 +61,7 @@ struct Column : ColumnSchema {
   static Column of_categories(std::string name, std::vector<std::int32_t> codes,
                               std::vector<std::string> categories);
 
-  std::size_t size() const { return type == ColumnType::CATEGORY ? codes.size() : values.size(); }
+  std::size_t size() const { return is_category() ? codes.size() : values.size(); }
   bool is_gap(std::size_t row) const;
   std::size_t count_gaps() const;
 };

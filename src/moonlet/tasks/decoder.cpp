@@ -10,8 +10,30 @@
 namespace moonlet {
 namespace {
 
-/// Keeps the exponential finite.
-constexpr double kLargestExponent = 700;
+/// Applies each operation to all rows of `values`. `scratch` has their shape.
+struct Decoding {
+  const Matrix& scratch;
+  double* values;
+
+  void each(const auto& act) const {
+    double* value = values;
+    for (int row = 0; row < scratch.rows(); ++row) {
+      for (int j = 0; j < scratch.cols(); ++j) act(*value++, scratch.at(row, j), j);
+    }
+  }
+  void load() const {
+    each([](double& value, float narrow, int) { value = narrow; });
+  }
+
+  void operator()(const auto& operation) const {
+    each([&](double& value, float, int j) { value = operation(value, j); });
+  }
+  void operator()(const op::Softmax&) const {
+    each([](double value, float& narrow, int) { narrow = static_cast<float>(value); });
+    kernels::activate(ActType::SOFTMAX, scratch, scratch);
+    load();
+  }
+};
 
 bool all_finite(const std::vector<double>& values) {
   return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
@@ -82,28 +104,9 @@ void Decoder::validate() const {
 }
 
 void Decoder::decode(const Matrix& outputs, double* predictions) const {
-  const int count = width();
-  if (link == Link::SOFTMAX) {
-    for (int row = 0; row < outputs.rows(); ++row) {
-      float* logits = outputs.row(row);
-      for (int j = 0; j < count; ++j) {
-        logits[j] = static_cast<float>(logits[j] * scales[j] + offsets[j]);
-      }
-    }
-    kernels::activate(ActType::SOFTMAX, outputs, outputs);
-    for (int row = 0; row < outputs.rows(); ++row) {
-      predictions = std::copy_n(outputs.row(row), count, predictions);
-    }
-    return;
-  }
-  for (int row = 0; row < outputs.rows(); ++row) {
-    for (int j = 0; j < count; ++j) {
-      double value = outputs.at(row, j) * scales[j] + offsets[j];
-      if (link == Link::SIGMOID) value = 1 / (1 + std::exp(-value));
-      if (link == Link::EXP) value = std::exp(std::min(value, kLargestExponent));
-      *predictions++ = shift == 0 ? value : std::max(value - shift, 0.0);
-    }
-  }
+  const Decoding decoding{outputs, predictions};
+  decoding.load();
+  lower(decoding);
 }
 
 int Decoder::choose(const double* probabilities) const {

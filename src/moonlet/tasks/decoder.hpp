@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "moonlet/base/matrix.hpp"
+#include "moonlet/graph/decoding.hpp"
 #include "moonlet/model/options.hpp"
 #include "moonlet/table/table.hpp"
 
@@ -17,9 +18,7 @@ inline constexpr std::size_t kMaxClasses = 10'000;
 enum class Link : std::uint8_t { IDENTITY, SOFTMAX, SIGMOID, EXP };
 inline constexpr const char* kLinkNames[] = {"identity", "softmax", "sigmoid", "exp"};
 
-/// A network's outputs to probabilities, or to values in the targets' units:
-/// prediction[j] = link(output[j] × scales[j] + offsets[j]) − shift, and not below 0 if there is a
-/// shift. Exporters follow this.
+/// A network's outputs to probabilities, or to values in the targets' units. `lower` says how.
 struct Decoder {
   Task task = Task::REGRESS;
   std::vector<ColumnSchema> targets = {};  ///< One for CLASSIFY; otherwise one for each output.
@@ -54,6 +53,19 @@ struct Decoder {
   int width() const { return static_cast<int>(scales.size()); }
   /// Throws if the fields contradict each other.
   void validate() const;
+
+  /// Gives `take` the operations from outputs to predictions, in order. `decode`, the Jacobian and
+  /// every exporter follow them.
+  void lower(auto&& take) const {
+    take(op::Rescale{scales, offsets});
+    if (link == Link::SOFTMAX) take(op::Softmax{});
+    if (link == Link::SIGMOID) take(op::Sigmoid{});
+    if (link == Link::EXP) take(op::Exp{});
+    if (shift != 0) {
+      take(op::Subtract{shift});
+      take(op::AtLeast{});
+    }
+  }
 
   /// Writes `outputs.rows()` × `width()` predictions, and uses `outputs` as scratch.
   void decode(const Matrix& outputs, double* predictions) const;

@@ -1,23 +1,88 @@
 #include "moonlet/formats/c/outputs.hpp"
 
 #include <algorithm>
+#include <cfloat>
+#include <utility>
 
 #include "moonlet/formats/c/float_kernels.hpp"
 
 namespace moonlet::c {
 namespace {
 
-constexpr const char* kAbove = R"(
-@_INLINE float $_above(float x, float base) { return x < base ? 0.0f : x - base; })";
+constexpr const char* kAtLeast = R"(
+@_INLINE float $_at_least(float x, float low) { return x < low ? low : x; })";
 
-std::vector<float> narrowed(const std::vector<double>& values) {
+std::vector<float> narrowed(std::span<const double> values) {
   return {values.begin(), values.end()};
 }
 
-bool rescales(const Decoder& decoder) {
-  return std::ranges::any_of(decoder.scales, [](double scale) { return scale != 1; }) ||
-         std::ranges::any_of(decoder.offsets, [](double offset) { return offset != 0; });
+bool rescales(const op::Rescale& rescale) {
+  return std::ranges::any_of(rescale.scales, [](double scale) { return scale != 1; }) ||
+         std::ranges::any_of(rescale.offsets, [](double offset) { return offset != 0; });
 }
+
+/// Gathers the operations on each value into one expression, so that they share a loop.
+class DecodeWriter {
+ public:
+  explicit DecodeWriter(Source& source) : source_(source) {}
+
+  void operator()(const op::Rescale& rescale) {
+    if (!rescales(rescale)) return;
+    source_.line("");
+    source_.array("float $_target_scales", narrowed(rescale.scales));
+    source_.array("float $_target_offsets", narrowed(rescale.offsets));
+    wrap("` * $_target_scales[j] + $_target_offsets[j]");
+  }
+  void operator()(const op::Softmax&) {
+    source_.define(kPower);
+    source_.define(kSoftmax);
+    end_loop();
+    body_ += source_.fill("  $_softmax(out, @_OUTPUTS, out);\n");
+  }
+  void operator()(const op::Sigmoid&) {
+    source_.define(kPower);
+    wrap("1.0f / (1.0f + $_power(-(`)))");
+  }
+  void operator()(const op::Exp&) {
+    source_.define(kPower);
+    wrap("$_power(`)");
+  }
+  void operator()(const op::Subtract& subtract) {
+    wrap("(` - " + Piece(static_cast<float>(subtract.amount)).text + ")");
+  }
+  void operator()(const op::AtLeast& bound) {
+    source_.define(kAtLeast);
+    if (bound.lows.empty()) return wrap("$_at_least(`, 0.0f)");
+    std::vector<float> lows = narrowed(bound.lows);
+    for (float& low : lows) low = std::max(low, -FLT_MAX);
+    source_.array("float $_target_lows", lows);
+    wrap("$_at_least(`, $_target_lows[j])");
+  }
+
+  void finish() {
+    end_loop();
+    source_.line(R"(
+@_FUNCTION void $_decode(const float raw[@_OUTPUTS], float out[@_OUTPUTS]) {
+  int j;
+`})",
+                 body_);
+  }
+
+ private:
+  void wrap(std::string_view pattern) {
+    value_ = source_.fill(pattern, std::vector<Piece>{value_});
+  }
+
+  void end_loop() {
+    if (value_ == "out[j]") return;
+    wrap("  @_UNROLL_INPUTS for (j = 0; j < @_OUTPUTS; ++j) {\n    out[j] = `;\n  }\n");
+    body_ += std::exchange(value_, "out[j]");
+  }
+
+  Source& source_;
+  std::string value_ = "raw[j]";
+  std::string body_;
+};
 
 }  // namespace
 
@@ -33,33 +98,9 @@ void write_labels(Source& source, const Decoder& decoder) {
 }
 
 void write_decode(Source& source, const Decoder& decoder) {
-  std::string value = "raw[j]";
-  if (rescales(decoder)) {
-    source.line("");
-    source.array("float $_target_scales", narrowed(decoder.scales));
-    source.array("float $_target_offsets", narrowed(decoder.offsets));
-    value = source.fill("raw[j] * $_target_scales[j] + $_target_offsets[j]");
-  }
-  if (decoder.link != Link::IDENTITY) source.define(kPower);
-  if (decoder.link == Link::SOFTMAX) source.define(kSoftmax);
-  if (decoder.link == Link::SIGMOID || decoder.link == Link::EXP) {
-    value = source.fill(decoder.link == Link::EXP ? "$_power(`)" : "1.0f / (1.0f + $_power(-(`)))",
-                        std::vector<Piece>{value});
-  }
-  if (decoder.shift != 0) {
-    source.define(kAbove);
-    value =
-        source.fill("$_above(`, `)", std::vector<Piece>{value, static_cast<float>(decoder.shift)});
-  }
-  source.line(R"(
-@_FUNCTION void $_decode(const float raw[@_OUTPUTS], float out[@_OUTPUTS]) {
-  int j;
-  @_UNROLL_INPUTS for (j = 0; j < @_OUTPUTS; ++j) {
-    out[j] = `;
-  })",
-              value);
-  if (decoder.link == Link::SOFTMAX) source.line("  $_softmax(out, @_OUTPUTS, out);");
-  source.line("}");
+  DecodeWriter writer(source);
+  decoder.lower(writer);
+  writer.finish();
 }
 
 void write_encode_targets(Source& source, const Decoder& decoder) {
@@ -69,7 +110,7 @@ void write_encode_targets(Source& source, const Decoder& decoder) {
   std::string value = "targets[j]";
   if (decoder.shift != 0) value += " + " + Piece(static_cast<float>(decoder.shift)).text;
   if (decoder.link == Link::EXP) value = "logf(" + value + ")";
-  if (rescales(decoder)) {
+  if (rescales({decoder.scales, decoder.offsets})) {
     value = "(" + value + source.fill(" - $_target_offsets[j]) / $_target_scales[j]");
   }
   source.line(R"(

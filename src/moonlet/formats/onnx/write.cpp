@@ -6,9 +6,30 @@
 namespace moonlet::onnx {
 namespace {
 
-std::vector<float> to_floats(const std::vector<double>& values) {
+std::vector<float> to_floats(std::span<const double> values) {
   return {values.begin(), values.end()};
 }
+
+/// Takes `value` through a decoder's operations.
+struct DecodeWriter {
+  Builder& builder;
+  Name& value;
+
+  void operator()(const op::Rescale& rescale) const {
+    value = builder.affine(value, to_floats(rescale.scales), to_floats(rescale.offsets));
+  }
+  void operator()(const op::Softmax&) const { value = builder.node("Softmax", {value}); }
+  void operator()(const op::Sigmoid&) const { value = builder.node("Sigmoid", {value}); }
+  void operator()(const op::Exp&) const { value = write_finite_exp(builder, value); }
+  void operator()(const op::Subtract& subtract) const {
+    value = builder.affine(value, {}, {static_cast<float>(-subtract.amount)});
+  }
+  void operator()(const op::AtLeast& bound) const {
+    value = bound.lows.empty()
+                ? builder.node("Relu", {value})
+                : builder.node("Max", {value, builder.floats(to_floats(bound.lows))});
+  }
+};
 
 /// Follows `Decoder::choose`.
 Name choose_class(Builder& builder, const Decoder& decoder, const Name& probabilities) {
@@ -42,13 +63,9 @@ Dims classes_as_integers(const Decoder& decoder) {
 std::string write_decoder(Builder& builder, const Decoder& decoder, const Name& outputs) {
   const int width = decoder.width();
   const std::string shape = " [rows, " + std::to_string(width) + "]";
-  Name value = builder.affine(outputs, to_floats(decoder.scales), to_floats(decoder.offsets));
-  if (decoder.link == Link::SOFTMAX) value = builder.node("Softmax", {value});
-  if (decoder.link == Link::SIGMOID) value = builder.node("Sigmoid", {value});
-  if (decoder.link == Link::EXP) value = write_finite_exp(builder, value);
+  Name value = outputs;
+  decoder.lower(DecodeWriter{builder, value});
   if (decoder.task == Task::REGRESS) {
-    value = builder.affine(value, {}, {static_cast<float>(-decoder.shift)});
-    if (decoder.shift != 0) value = builder.node("Relu", {value});
     builder.output("value", value, Element::FLOAT, width);
     return "value: float" + shape;
   }
