@@ -5,6 +5,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cli/*.cpp)
 add_library(moonlet_commands OBJECT ${cli_sources})
 target_include_directories(moonlet_commands PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(moonlet_commands PUBLIC moonlet moonlet_options moonlet_text CLI11::CLI11)
+moonlet_set_tier(moonlet_commands COLD)
 
 add_executable(moonlet_cli cli/ranks/hand_over.cpp)
 set_target_properties(moonlet_cli PROPERTIES OUTPUT_NAME moonlet)

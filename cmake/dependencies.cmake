@@ -50,7 +50,7 @@ endif()
 
 find_package(fmt 8 CONFIG QUIET)
 if(NOT fmt_FOUND)
-  moonlet_fetch(fmt fmtlib/fmt 10.2.1)
+  moonlet_fetch(fmt fmtlib/fmt 10.2.1 FMT_INSTALL=OFF)
 endif()
 
 find_package(nlohmann_json 3.10 CONFIG QUIET)
@@ -95,7 +95,7 @@ endif()
 add_library(moonlet_protozero INTERFACE)
 target_include_directories(moonlet_protozero SYSTEM INTERFACE ${MOONLET_PROTOZERO_DIR})
 
-list(APPEND MOONLET_LINKED_LIBRARIES ZLIB::ZLIB utf8proc::utf8proc)
+list(APPEND MOONLET_LINKED_LIBRARIES fmt::fmt ZLIB::ZLIB utf8proc::utf8proc)
 
 add_library(moonlet_text INTERFACE)
-target_link_libraries(moonlet_text INTERFACE fmt::fmt-header-only nlohmann_json::nlohmann_json)
+target_link_libraries(moonlet_text INTERFACE fmt::fmt nlohmann_json::nlohmann_json)

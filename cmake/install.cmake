@@ -7,6 +7,7 @@ install(TARGETS moonlet EXPORT moonlet-targets)
 # Headers that serve only the library's own sources stay behind.
 install(DIRECTORY src/moonlet TYPE INCLUDE FILES_MATCHING PATTERN *.hpp
         REGEX "/(simd|portable|c_api|each_target.hpp|[a-z_]*-inl.hpp)$" EXCLUDE)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/include/moonlet TYPE INCLUDE)
 install(EXPORT moonlet-targets NAMESPACE moonlet:: DESTINATION ${package_dir})
 
 configure_file(cmake/moonlet-config.cmake.in moonlet-config.cmake @ONLY)

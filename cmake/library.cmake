@@ -6,12 +6,12 @@ add_library(moonlet::moonlet ALIAS moonlet)
 set_target_properties(moonlet PROPERTIES LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION})
 target_compile_features(moonlet PUBLIC cxx_std_20)
 target_include_directories(moonlet PUBLIC
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  "$<BUILD_INTERFACE:${MOONLET_INCLUDE_DIRS}>" $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
 # Defines moonlet_NAME from the sources in src/moonlet/NAME, or from those that match GLOB and not
-# the regular expression EXCEPT. HOT adds MOONLET_HOT_FLAGS.
-function(moonlet_add_folder name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg HOT EXCEPT "GLOB;USES")
+# the regular expression EXCEPT. tiers.cmake explains TIER.
+function(moonlet_add_folder name tier)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" EXCEPT "GLOB;USES")
   set(root ${PROJECT_SOURCE_DIR}/src/moonlet)
   if(arg_GLOB)
     list(TRANSFORM arg_GLOB PREPEND ${root}/)
@@ -30,17 +30,14 @@ function(moonlet_add_folder name)
   endif()
   add_library(${target} STATIC EXCLUDE_FROM_ALL ${sources})
   target_link_libraries(${target} PUBLIC moonlet_options ${arg_USES})
-  if(arg_HOT)
-    target_compile_options(${target} PRIVATE ${MOONLET_HOT_FLAGS})
-  endif()
+  moonlet_set_tier(${target} ${tier})
   if(MOONLET_PORTABLE)
-    target_compile_options(${target} PRIVATE -fno-exceptions -Wdouble-promotion PUBLIC -fno-rtti)
+    target_compile_options(${target} INTERFACE -fno-rtti)
   endif()
   target_sources(moonlet PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
 if(MOONLET_PORTABLE)
-  target_compile_definitions(moonlet PUBLIC MOONLET_PORTABLE=1)
   # A user's subclass of Layer would otherwise refer to type information that the library lacks.
   target_compile_options(moonlet PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
   set(side portable)
@@ -63,12 +60,13 @@ moonlet_add_folder(train HOT GLOB train/*.cpp USES moonlet_nn)
 
 if(NOT MOONLET_CORE_ONLY)
   moonlet_add_folder(solvers HOT GLOB train/solvers/*.cpp USES moonlet_train)
-  moonlet_add_folder(io HOT USES moonlet_train moonlet_text utf8proc::utf8proc ZLIB::ZLIB)
-  moonlet_add_folder(table HOT USES moonlet_io FastFloat::fast_float date::date)
-  moonlet_add_folder(model USES moonlet_table
-    GLOB graph/*.cpp columns/*.cpp tasks/*.cpp model/*.cpp assess/*.cpp fit/*.cpp fit/*/*.cpp)
-  moonlet_add_folder(formats USES moonlet_model moonlet_protozero)
-  moonlet_add_folder(report USES moonlet_model)
+  moonlet_add_folder(io READER USES moonlet_train moonlet_text utf8proc::utf8proc ZLIB::ZLIB)
+  moonlet_add_folder(table READER USES moonlet_io FastFloat::fast_float date::date)
+  moonlet_add_folder(model MODEL USES moonlet_table
+    GLOB graph/*.cpp columns/*.cpp columns/*/*.cpp tasks/*.cpp tasks/*/*.cpp model/*.cpp
+         assess/*.cpp fit/*.cpp fit/*/*.cpp)
+  moonlet_add_folder(formats COLD USES moonlet_model moonlet_protozero)
+  moonlet_add_folder(report COLD USES moonlet_model)
   moonlet_add_page(${PROJECT_SOURCE_DIR}/src/moonlet/report/page/report.html
                    ${PROJECT_BINARY_DIR}/pages/report_page.inc)
   target_sources(moonlet_report PRIVATE ${PROJECT_BINARY_DIR}/pages/report_page.inc)

@@ -4,12 +4,14 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
+set(MOONLET_INCLUDE_DIRS ${PROJECT_SOURCE_DIR}/src ${PROJECT_BINARY_DIR}/include)
+configure_file(cmake/build_config.hpp.in include/moonlet/base/build_config.hpp)
+
 add_library(moonlet_options INTERFACE)
 target_compile_features(moonlet_options INTERFACE cxx_std_20)
-target_include_directories(moonlet_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(moonlet_options INTERFACE ${MOONLET_INCLUDE_DIRS})
 target_compile_definitions(moonlet_options INTERFACE
   MOONLET_VERSION="${PROJECT_VERSION}"
-  $<$<BOOL:${MOONLET_PORTABLE}>:MOONLET_PORTABLE=1>
   $<$<BOOL:${MOONLET_FEW_TARGETS}>:MOONLET_FEW_TARGETS=1>)
 
 if(NOT MSVC)
@@ -35,7 +37,12 @@ option(MOONLET_FAST_TOOLS "Use ccache and mold where they are installed" OFF)
 if(MOONLET_FAST_TOOLS)
   find_program(MOONLET_CCACHE ccache)
   if(MOONLET_CCACHE)
-    set(CMAKE_CXX_COMPILER_LAUNCHER ${MOONLET_CCACHE})
+    # Without these settings, ccache passes over every file that uses a precompiled header.
+    set(CMAKE_CXX_COMPILER_LAUNCHER
+        env CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${MOONLET_CCACHE})
+    target_compile_options(moonlet_options INTERFACE
+      $<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>
+      "$<$<CXX_COMPILER_ID:Clang,AppleClang>:SHELL:-Xclang -fno-pch-timestamp>")
   endif()
   include(CheckLinkerFlag)
   check_linker_flag(CXX -fuse-ld=mold MOONLET_HAS_MOLD)

@@ -1,0 +1,29 @@
+# Our code falls into tiers by how much its speed matters: HOT, READER, MODEL and COLD. Each has its
+# flags, MOONLET_TIER_FLAGS, and its own precompiled copy of the standard headers.
+
+set(MOONLET_STANDARD_HEADERS
+  <algorithm> <array> <cmath> <cstdint> <cstdio> <cstring> <functional> <limits> <memory> <numeric>
+  <optional> <span> <string> <string_view> <utility> <vector>)
+if(NOT MOONLET_PORTABLE)
+  list(APPEND MOONLET_STANDARD_HEADERS
+    <atomic> <charconv> <chrono> <deque> <filesystem> <map> <mutex> <set> <unordered_map> <variant>)
+endif()
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+
+# Compiles a library as a part of TIER.
+function(moonlet_set_tier target tier)
+  set(flags ${MOONLET_${tier}_FLAGS})
+  if(MOONLET_PORTABLE)
+    list(APPEND flags -fno-exceptions -fno-rtti -Wdouble-promotion)
+  endif()
+  target_compile_options(${target} PRIVATE ${flags})
+
+  string(TOLOWER moonlet_${tier}_headers headers)
+  if(NOT TARGET ${headers})
+    add_library(${headers} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/empty.cpp)
+    target_link_libraries(${headers} PRIVATE moonlet_options)
+    target_compile_options(${headers} PRIVATE ${flags})
+    target_precompile_headers(${headers} PRIVATE ${MOONLET_STANDARD_HEADERS})
+  endif()
+  target_precompile_headers(${target} REUSE_FROM ${headers})
+endfunction()
