@@ -41,8 +41,10 @@ if(MOONLET_PORTABLE)
   # A user's subclass of Layer would otherwise refer to type information that the library lacks.
   target_compile_options(moonlet PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-fno-rtti>)
   set(side portable)
+  set(machine portable)
 else()
   set(side simd)
+  set(machine host)
   set(threads Threads::Threads)
   set(highway hwy::hwy)
 endif()
@@ -50,13 +52,13 @@ endif()
 moonlet_add_folder(base HOT)
 # The table reader needs a few of the kernels, but not the rest, which are slow to compile.
 moonlet_add_folder(runtime HOT
-  GLOB kernels/target.cpp kernels/${side}/thread_*.cpp
+  GLOB kernels/${side}/target.cpp kernels/${side}/thread_*.cpp
        kernels/${side}/delimiters.cpp kernels/${side}/decimals.cpp
   USES moonlet_base ${threads} ${highway})
 moonlet_add_folder(kernels HOT GLOB kernels/*.cpp kernels/${side}/*.cpp
                    EXCEPT "/(thread_[^/]*|target.cpp|delimiters.cpp|decimals.cpp)$" USES moonlet_runtime)
-moonlet_add_folder(nn HOT USES moonlet_kernels)
-moonlet_add_folder(train HOT GLOB train/*.cpp USES moonlet_nn)
+moonlet_add_folder(nn HOT GLOB nn/*.cpp nn/${machine}/*.cpp USES moonlet_kernels)
+moonlet_add_folder(train HOT GLOB train/*.cpp train/${machine}/*.cpp USES moonlet_nn)
 
 if(NOT MOONLET_CORE_ONLY)
   moonlet_add_folder(solvers HOT GLOB train/solvers/*.cpp USES moonlet_train)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 SOURCE_ROOT = ROOT / "src"
-FOLDERS = ("base", "kernels", "kernels/portable", "nn", "train")
+FOLDERS = ("base", "kernels", "kernels/portable", "nn", "nn/portable", "train")
 
 
 def core_files() -> list[Path]:

@@ -116,8 +116,6 @@ void narrow_forward(const NarrowWeights& weights, const float* bias, ActType act
 /// Whether the whole process may use the CPU's dot-product instructions, as it does at first.
 /// Tests turn them off to reach the code that other CPUs run.
 void allow_dot_instructions(bool allowed);
-/// Whether products of this type use them, on the current SIMD target.
-bool uses_dot_instructions(WeightType type);
 
 }  // namespace kernels
 }  // namespace moonlet

@@ -40,10 +40,4 @@ void ActivationLayer::print_detail(std::span<char> text) const {
   std::snprintf(text.data(), text.size(), "%s", name_of(type_));
 }
 
-#if !MOONLET_PORTABLE
-Description ActivationLayer::describe() const {
-  return {.kind = kind(), .attributes = {{"function", name_of(type_)}}};
-}
-#endif
-
 }  // namespace moonlet

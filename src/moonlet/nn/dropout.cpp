@@ -33,12 +33,4 @@ void Dropout::print_detail(std::span<char> text) const {
   std::snprintf(text.data(), text.size(), "%d%%", static_cast<int>(std::lround(rate_ * 100)));
 }
 
-#if !MOONLET_PORTABLE
-Description Dropout::describe() const {
-  Description description = describe_structure();
-  description.attributes["rate"] = double{rate_};
-  return description;
-}
-#endif
-
 }  // namespace moonlet

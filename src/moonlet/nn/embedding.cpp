@@ -112,12 +112,4 @@ void CategoryEmbedding::print_detail(std::span<char> text) const {
   std::snprintf(text.data(), text.size(), "%d -> %d", in_width(), out_width(in_width()));
 }
 
-#if !MOONLET_PORTABLE
-Description CategoryEmbedding::describe() const {
-  Description description = describe_structure();
-  description.attributes["categories"] = categories_;
-  return description;
-}
-#endif
-
 }  // namespace moonlet

@@ -42,12 +42,4 @@ void FeedForward::print_detail(std::span<char> text) const {
   std::snprintf(text.data(), text.size(), "%d -> %d%s", width(), hidden(), gate_ ? " gated" : "");
 }
 
-#if !MOONLET_PORTABLE
-Description FeedForward::describe() const {
-  Description description = describe_structure();
-  description.kind = Sequential::kind();
-  return description;
-}
-#endif
-
 }  // namespace moonlet

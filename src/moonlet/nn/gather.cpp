@@ -61,13 +61,4 @@ void Gather::print_detail(std::span<char> text) const {
   std::snprintf(text.data(), text.size(), "%d -> %d", in_features_, out_width(in_features_));
 }
 
-#if !MOONLET_PORTABLE
-Description Gather::describe() const {
-  Description description = describe_structure();
-  description.attributes["inputs"] = static_cast<double>(in_features_);
-  description.attributes["columns"] = columns_;
-  return description;
-}
-#endif
-
 }  // namespace moonlet

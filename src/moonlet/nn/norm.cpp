@@ -86,19 +86,4 @@ void BatchNorm::initialize_parameter(const Parameter& parameter, Random random) 
   if (&parameter == &variance_) std::fill_n(parameter.data(), parameter.size(), 1.0f);
 }
 
-#if !MOONLET_PORTABLE
-Description LayerNorm::describe() const {
-  Description description = describe_structure();
-  description.attributes["epsilon"] = double{epsilon_};
-  return description;
-}
-
-Description BatchNorm::describe() const {
-  Description description = describe_structure();
-  description.attributes["epsilon"] = double{epsilon_};
-  description.attributes["momentum"] = double{momentum_};
-  return description;
-}
-#endif
-
 }  // namespace moonlet

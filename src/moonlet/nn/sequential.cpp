@@ -311,12 +311,4 @@ void Sequential::backward(const ConstMatrix& in, const ConstMatrix& out,
   }
 }
 
-#if !MOONLET_PORTABLE
-// A subclass may have a `forward` of its own, which its layers alone would not reproduce.
-Description Sequential::describe() const {
-  const bool plain = typeid(*this) == typeid(Sequential) || typeid(*this) == typeid(MLP);
-  return plain ? describe_structure() : Layer::describe();
-}
-#endif
-
 }  // namespace moonlet

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a `Serialize` shows, as plain bytes. Hosts only.
+// What a `Serialize` shows, as plain bytes.
 
 #include <span>
 #include <string>
@@ -9,7 +9,6 @@
 #include "moonlet/base/error.hpp"
 #include "moonlet/train/run_state.hpp"
 
-#if !MOONLET_PORTABLE
 namespace moonlet {
 
 /// Calls `visit(std::span<char>)` on each piece that is not empty.
@@ -36,11 +35,10 @@ inline void unpack_state(std::string_view bytes, const Serialize& list,
                          const std::string& misfit =
                              "a state has another size here. Use the same network and settings.") {
   for_each_piece(list, [&](std::span<char> piece) {
-    if (piece.size() > bytes.size()) throw Error(misfit);
+    if (piece.size() > bytes.size()) fail("%s", misfit.c_str());
     bytes.remove_prefix(bytes.copy(piece.data(), piece.size()));
   });
-  if (!bytes.empty()) throw Error(misfit);
+  if (!bytes.empty()) fail("%s", misfit.c_str());
 }
 
 }  // namespace moonlet
-#endif

@@ -263,10 +263,7 @@ MOONLET_TARGET_END
 #if MOONLET_ONCE
 namespace moonlet::kernels {
 
-MOONLET_EXPORT(uses_dots);
 MOONLET_EXPORT(forward_narrow);
-
-bool uses_dot_instructions(WeightType type) { return MOONLET_DISPATCH(uses_dots)(type); }
 
 int narrow_scratch_cols(const NarrowWeights& weights) {
   using namespace HWY_NAMESPACE;

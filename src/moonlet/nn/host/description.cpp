@@ -1,6 +1,5 @@
 #include "moonlet/nn/description.hpp"
 
-#if !MOONLET_PORTABLE
 #include <cxxabi.h>
 
 #include <algorithm>
@@ -68,4 +67,3 @@ Description Layer::describe_structure() const {
 }
 
 }  // namespace moonlet
-#endif

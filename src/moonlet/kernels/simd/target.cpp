@@ -1,6 +1,5 @@
 #include "moonlet/kernels/target.hpp"
 
-#if !MOONLET_PORTABLE
 #include <cstdlib>
 
 #include "moonlet/base/error.hpp"
@@ -69,4 +68,3 @@ void use_simd_target(const std::string& name) {
 }
 
 }  // namespace moonlet
-#endif

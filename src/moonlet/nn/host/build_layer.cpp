@@ -2,7 +2,6 @@
 
 #include "moonlet/nn/description.hpp"
 
-#if !MOONLET_PORTABLE
 #include <algorithm>
 #include <limits>
 #include <span>
@@ -144,4 +143,3 @@ std::unique_ptr<Layer> build_layer(const Description& description) {
 }
 
 }  // namespace moonlet
-#endif

@@ -1,6 +1,5 @@
 #include "moonlet/train/lockstep.hpp"
 
-#if !MOONLET_PORTABLE
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -79,4 +78,3 @@ Score Lockstep::validation_score(Score own) {
 }
 
 }  // namespace moonlet
-#endif

@@ -1,6 +1,5 @@
 #include "moonlet/nn/shortcuts.hpp"
 
-#if !MOONLET_PORTABLE
 #include <typeinfo>
 
 #include "moonlet/nn/affine.hpp"
@@ -38,4 +37,3 @@ std::optional<Range> passed_columns(const Layer& layer) {
 }
 
 }  // namespace moonlet
-#endif

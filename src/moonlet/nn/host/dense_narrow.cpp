@@ -2,7 +2,6 @@
 
 #include "moonlet/nn/dense.hpp"
 
-#if !MOONLET_PORTABLE
 #include <algorithm>
 
 #include "moonlet/base/error.hpp"
@@ -150,4 +149,3 @@ void Layer::move_into_arena(Parameter& parameter) {
 }
 
 }  // namespace moonlet
-#endif

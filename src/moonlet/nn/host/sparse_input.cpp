@@ -1,6 +1,5 @@
 #include "moonlet/nn/sparse_input.hpp"
 
-#if !MOONLET_PORTABLE
 #include <algorithm>
 #include <typeinfo>
 
@@ -64,4 +63,3 @@ void predict_sparse(const Layer& network, const SparseMatrix& in, const Matrix& 
 }
 
 }  // namespace moonlet
-#endif

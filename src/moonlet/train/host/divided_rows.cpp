@@ -1,6 +1,5 @@
 #include "moonlet/train/divided_rows.hpp"
 
-#if !MOONLET_PORTABLE
 #include <algorithm>
 
 #include "moonlet/base/error.hpp"
@@ -87,4 +86,3 @@ Batch DividedRows::batch(size_t first, int count, const Shuffle* order, uint32_t
 }
 
 }  // namespace moonlet
-#endif

@@ -3,7 +3,6 @@
 
 #include "moonlet/nn/sequential.hpp"
 
-#if MOONLET_PORTABLE
 #include <cstring>
 
 #include "moonlet/kernels/portable/row.hpp"
@@ -94,4 +93,3 @@ void Sequential::update_row(const float* in, float* delta, const kernels::Update
 }
 
 }  // namespace moonlet
-#endif

@@ -1,6 +1,5 @@
 #include "moonlet/kernels/sparse.hpp"
 
-#if !MOONLET_PORTABLE
 #include <numeric>
 #include <vector>
 
@@ -8,7 +7,7 @@
 #include "moonlet/kernels/arithmetic.hpp"
 #include "moonlet/kernels/parallel.hpp"
 
-#define MOONLET_KERNEL_FILE "moonlet/kernels/sparse.cpp"
+#define MOONLET_KERNEL_FILE "moonlet/kernels/simd/sparse.cpp"
 #include "moonlet/kernels/each_target.hpp"
 
 MOONLET_TARGET_BEGIN
@@ -171,5 +170,4 @@ void sparse_backward(const SparseMatrix& in, const ConstMatrix& delta, const Sin
 }
 
 }  // namespace moonlet::kernels
-#endif
 #endif

@@ -1,6 +1,5 @@
 #include "moonlet/train/thread_governor.hpp"
 
-#if !MOONLET_PORTABLE
 #include <algorithm>
 #include <utility>
 
@@ -55,4 +54,3 @@ void ThreadGovernor::measure(int rows) {
 }
 
 }  // namespace moonlet
-#endif

@@ -1,6 +1,5 @@
 #include "moonlet/train/ranks.hpp"
 
-#if !MOONLET_PORTABLE
 #include <algorithm>
 #include <cstring>
 #include <utility>
@@ -139,4 +138,3 @@ void Ranks::share_parts(std::span<float> values, std::size_t skipped, std::size_
 }
 
 }  // namespace moonlet
-#endif
