@@ -7,6 +7,7 @@
 #include "moonlet/assess/summary.hpp"
 #include "moonlet/io/memory_limit.hpp"
 #include "moonlet/io/number_text.hpp"
+#include "moonlet/io/safetensors.hpp"
 
 namespace moonlet::cli {
 namespace {
@@ -49,6 +50,19 @@ std::string int8_text(const Model& model, const ExportReport& report, std::size_
                                                   {"int8", report.int8_scores.metrics}});
 }
 
+FileKind kind_for(const std::string& path) {
+  const std::string name = fold_text(path);
+  // An ONNX file opens with its first field, the version, whose tag is 8.
+  if (name.ends_with(".onnx")) return FileKind::starting_with("an ONNX file", "\x08");
+  if (name.ends_with(".safetensors")) {
+    return {"a state dict", [](std::string_view head) {
+              return starts_like_safetensors(head) && !FileKind::model().matches(head);
+            }};
+  }
+  return {"a header that moonlet wrote",
+          [](std::string_view head) { return head.find("exported by moonlet") != head.npos; }};
+}
+
 class Export final : public Command {
  public:
   const char* name() const override { return "export"; }
@@ -82,7 +96,7 @@ class Export final : public Command {
     const Model model = Model::load(model_path_);
     std::vector<std::string> inputs = calibration_.paths;
     inputs.insert(inputs.end(), {model_path_, calibration_.labels});
-    OutputFile file(output_, inputs);
+    OutputFile file(output_, kind_for(output_), inputs);
     const Table rows = int8_ ? read_calibration(calibration_, model) : Table();
     if (int8_) options_.calibration = &rows;
     const auto [bytes, report] = export_bytes(model, output_, options_);

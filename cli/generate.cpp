@@ -27,8 +27,13 @@ class Generate final : public Command {
   }
 
   void run() override {
-    OutputFile file(output_, {});
-    file.write(writers_.at(form_)());
+    constexpr std::size_t kStableStart = 12;  // Every release's text starts the same.
+    const std::string text = writers_.at(form_)();
+    OutputFile file(output_,
+                    FileKind::starting_with("what `moonlet generate " + form_ + "` writes",
+                                            text.substr(0, kStableStart)),
+                    {});
+    file.write(text);
     file.commit();
   }
 

@@ -65,7 +65,7 @@ class Import final : public Command {
 
   void run() override {
     if (output_.empty()) output_ = std::filesystem::path(path_).stem().string() + ".moonlet";
-    OutputFile file(output_, {path_});
+    OutputFile file(output_, FileKind::model(), {path_});
     const auto [model, notes] = import_model(path_, options_);
     file.write(model.to_bytes());
     file.commit();

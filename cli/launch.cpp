@@ -1,7 +1,10 @@
 #include "cli/launch.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 #include <string>
 
 #include "cli/command.hpp"
@@ -16,14 +19,28 @@ long number_in(const char* variable) {
   return value ? std::strtol(value, nullptr, 10) : 0;
 }
 
+/// Whether this process was started from the shell of `srun --pty`, and is no task itself. Tasks
+/// that a later srun starts inherit that shell's variables, but not its terminal.
+bool is_in_slurm_shell() {
+  const long task = number_in("SLURM_TASK_PID");
+  if (!std::getenv("SLURM_PTY_PORT") || number_in("SLURM_PROCID") > 0 || task == getpid()) {
+    return false;
+  }
+  std::error_code unknown;
+  const auto input =
+      std::filesystem::read_symlink("/proc/" + std::to_string(task) + "/fd/0", unknown);
+  return unknown || input.parent_path() == "/dev/pts";
+}
+
 long launched_processes() {
   if (number_in("MOONLET_ALONE") != 0) return 1;
   // Open MPI's mpirun, and then MPICH's and Intel's. Either may run inside a step of Slurm's.
-  for (const char* variable : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}) {
-    if (const long size = number_in(variable); size > 0) return size;
-  }
-  // Only srun sets this, whereas a batch script has SLURM_NTASKS too. With --pty it is one shell.
-  return std::getenv("SLURM_PTY_PORT") ? 1 : number_in("SLURM_STEP_NUM_TASKS");
+  if (const long size = number_in("OMPI_COMM_WORLD_SIZE"); size > 0) return size;
+  // Slurm's pmi2 sets PMI_SIZE too, even for a shell, but not MPI_LOCALNRANKS.
+  if (!std::getenv("MPI_LOCALNRANKS") && is_in_slurm_shell()) return 1;
+  if (const long size = number_in("PMI_SIZE"); size > 0) return size;
+  // Only srun sets this, whereas a batch script has SLURM_NTASKS too.
+  return number_in("SLURM_STEP_NUM_TASKS");
 }
 
 }  // namespace

@@ -9,10 +9,12 @@
 #include <climits>
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <system_error>
 
 #include "cli/launch.hpp"
 #include "moonlet/base/error.hpp"
+#include "moonlet/io/safetensors.hpp"
 #include "moonlet/io/text.hpp"
 
 namespace moonlet::cli {
@@ -36,7 +38,27 @@ bool is_same_file(const std::string& output, const std::string& input) {
          written.st_dev == read.st_dev && written.st_ino == read.st_ino;
 }
 
+void check_replaceable(const std::string& path, const FileKind& kind) {
+  std::string head(1 << 16, '\0');
+  std::ifstream file(path, std::ios::binary);
+  head.resize(file.read(head.data(), std::ssize(head)).gcount());
+  if (head.empty() || kind.matches(head)) return;
+  throw Error(printable(path) + " is not " + kind.name +
+              ", so it will not be overwritten. Name another file with -o, or delete it first.");
+}
+
 }  // namespace
+
+FileKind FileKind::model() {
+  return {"a moonlet model", [](std::string_view head) {
+            return starts_like_safetensors(head) && head.find(R"("format":"moonlet")") != head.npos;
+          }};
+}
+
+FileKind FileKind::starting_with(std::string name, std::string start) {
+  return {std::move(name),
+          [start = std::move(start)](std::string_view head) { return head.starts_with(start); }};
+}
 
 void print_result(std::string_view text) {
   if (!is_first_rank()) return;
@@ -65,7 +87,8 @@ std::string shell_word(const std::string& word) {
   return quoted + "'";
 }
 
-OutputFile::OutputFile(const std::string& path, const std::vector<std::string>& inputs) {
+OutputFile::OutputFile(const std::string& path, const FileKind& kind,
+                       const std::vector<std::string>& inputs) {
   if (!is_first_rank()) return;
   const bool is_standard = path.empty() || path == "-";
   for (const std::string& input : inputs) {
@@ -77,7 +100,9 @@ OutputFile::OutputFile(const std::string& path, const std::vector<std::string>& 
   path_ = path;
   open();
   // That was the check. With no file open during long work, even `kill -9` leaves nothing behind.
-  if (!file_->temporary_path().empty()) file_.reset();
+  if (file_->temporary_path().empty()) return;
+  file_.reset();
+  check_replaceable(path, kind);
 }
 
 void OutputFile::open() {

@@ -3,6 +3,7 @@
 // Results go to standard output or a file; progress and notes go to standard error. Of several
 // ranks, all but the first are silent and write nothing.
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,11 +24,21 @@ void print_notes(const std::vector<std::string>& lines);
 /// `word` as a shell needs it, for commands that we suggest.
 std::string shell_word(const std::string& word);
 
+/// What a command writes, and so the only kind of file that it may replace.
+struct FileKind {
+  std::string name;  ///< As in "it is not ...".
+  std::function<bool(std::string_view head)> matches;
+
+  static FileKind model();
+  static FileKind starting_with(std::string name, std::string start);
+};
+
 /// A file that a command writes, or standard output for "" and "-". Make it before the work: it
-/// throws if the path cannot be written or is one of `inputs`. A signal leaves nothing behind.
+/// throws if the path cannot be written or is one of `inputs`, or if a file of another `kind` is
+/// there. A signal leaves nothing behind.
 class OutputFile {
  public:
-  OutputFile(const std::string& path, const std::vector<std::string>& inputs);
+  OutputFile(const std::string& path, const FileKind& kind, const std::vector<std::string>& inputs);
   ~OutputFile();
 
   bool is_terminal() const;

@@ -1,3 +1,5 @@
+#include <set>
+
 #include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "moonlet/io/number_text.hpp"
@@ -5,6 +7,26 @@
 
 namespace moonlet::cli {
 namespace {
+
+void refuse_other_format(const std::string& path) {
+  for (const char* ending : {".parquet", ".arrow", ".feather", ".xlsx", ".xls", ".json", ".jsonl",
+                             ".ndjson", ".npy", ".gz", ".zip", ".zst"}) {
+    if (!fold_text(path).ends_with(ending)) continue;
+    throw UsageError("predict writes CSV, but the name " + in_quotes(path) +
+                     " says otherwise. End it in .csv.");
+  }
+}
+
+/// Whether `head` is text whose first line has a field for each of `names`.
+bool has_columns(std::string_view head, const std::vector<std::string>& names) {
+  const std::string_view line = head.substr(0, head.find_first_of("\r\n"));
+  std::set<std::string_view> fields;
+  for (std::size_t start = 0, end = 0; start < line.size(); start = end + 1) {
+    end = std::min(line.find_first_of(",;|\t\"", start), line.size());
+    fields.insert(line.substr(start, end - start));
+  }
+  return std::ranges::all_of(names, [&](const std::string& name) { return fields.contains(name); });
+}
 
 class Predict final : public Command {
  public:
@@ -31,6 +53,7 @@ class Predict final : public Command {
   }
 
   void run() override {
+    refuse_other_format(output_);
     const Model model = Model::load(model_path_);
     const Decoder& decoder = model.decoder();
     if (proba_ && decoder.task == Task::REGRESS) {
@@ -41,7 +64,7 @@ class Predict final : public Command {
     }
     std::vector<std::string> inputs = data_.paths;
     inputs.push_back(model_path_);
-    OutputFile file(output_, inputs);
+    OutputFile file(output_, predictions_kind(model), inputs);
     CsvWriter writer(file.is_terminal());
     write_header(decoder, writer);
 
@@ -67,6 +90,20 @@ class Predict final : public Command {
   }
 
  private:
+  /// Any plain text may be earlier predictions, except a table with the model's inputs: that is
+  /// data.
+  FileKind predictions_kind(const Model& model) const {
+    std::vector<std::string> inputs;
+    for (const ColumnSchema& column : model.encoder().schema()) {
+      if (std::ranges::count(keep_, column.name) == 0) inputs.push_back(column.name);
+    }
+    return {"a file of predictions", [inputs](std::string_view head) {
+              const bool is_other =
+                  head.find('\0') != head.npos || head.starts_with("<!") || head.starts_with("/*");
+              return !is_other && (inputs.empty() || !has_columns(head, inputs));
+            }};
+  }
+
   void write_header(const Decoder& decoder, CsvWriter& writer) const {
     std::vector<std::string> names;
     for (const ColumnSchema& target : decoder.targets) {

@@ -25,7 +25,7 @@ class WriteReport final : public Command {
   void run() override {
     std::vector<std::string> inputs = files_.data.paths;
     inputs.insert(inputs.end(), {files_.model_path, files_.data.labels});
-    OutputFile file(output_, inputs);
+    OutputFile file(output_, FileKind::starting_with("a report", "<!doctype html>"), inputs);
     const Model model = Model::load(files_.model_path);
     Reporter reporter(model, {files_.options, file_name(files_.model_path), data_name(), inputs});
     const Report report =

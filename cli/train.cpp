@@ -76,7 +76,7 @@ class Train final : public Command {
     if (output_.empty()) output_ = default_output();
     std::vector<std::string> inputs = data_.paths;
     inputs.insert(inputs.end(), {data_.labels, valid_, valid_labels_, from_path_});
-    OutputFile file(output_, inputs);
+    OutputFile file(output_, FileKind::model(), inputs);
     open_checkpoint();
 
     if (!from_path_.empty()) load_earlier_model();

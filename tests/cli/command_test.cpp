@@ -182,6 +182,42 @@ TEST_F(Command, NeverOverwritesAnInputAndChecksTheOutputFirst) {
   EXPECT_EQ(read("rows.csv"), before);
 }
 
+TEST_F(Command, ReplacesOnlyAFileOfTheKindThatItWrites) {
+  const std::string table = read("rows.csv");
+  const std::string model = read("price.moonlet");
+  const std::pair<std::string, std::string> commands[] = {
+      {"train rows.csv", "out"},
+      {"moonlet predict kind.moonlet rows.csv", "out"},
+      {"moonlet report kind.moonlet rows.csv", "out"},
+      {"moonlet export kind.moonlet", "out.h"},
+      {"moonlet export kind.moonlet", "out.onnx"},
+      {"moonlet export kind.moonlet", "out.safetensors"},
+      {"moonlet import out.safetensors", "out"},
+      {"moonlet generate man", "out"}};
+  for (const auto& [command, name] : commands) {
+    const std::string script = command + " -o " + name;
+    const bool writes_a_model = command.starts_with("train") || command.starts_with("moonlet imp");
+    for (const std::string& other : {table, writes_a_model ? "notes" : model}) {
+      write(name, other);
+      expect_failure(script, 1, "will not be overwritten");
+      EXPECT_EQ(read(name), other);
+    }
+    write(name, "");
+    EXPECT_EQ(run(script + " && " + script).status, 0) << script;
+  }
+  const std::string keep_all =
+      "moonlet predict kind.moonlet rows.csv -o all.csv --keep day --keep city --keep size";
+  EXPECT_EQ(run(keep_all + " && " + keep_all).status, 0);
+  expect_failure("moonlet predict kind.moonlet rows.csv -o out.Parquet", 2, "writes CSV");
+}
+
+TEST_F(Command, AnOpenDescriptorKeepsWhatItsFileHolds) {
+  const std::string predict = "moonlet predict kind.moonlet rows.csv";
+  const std::string rows = run(predict).out;
+  EXPECT_EQ(run("echo a; " + predict + " -o /dev/stdout; echo b").out, "a\n" + rows + "b\n");
+  EXPECT_EQ(run("echo a >log; " + predict + " -o /dev/fd/5 5>>log; cat log").out, "a\n" + rows);
+}
+
 TEST_F(Command, AFullDiskLeavesTheOldFile) {
   const std::string before = read("kind.moonlet");
   const Result result = run("ulimit -f 4; train -o kind.moonlet");

@@ -1,5 +1,7 @@
 """What the command makes of the way that it was started."""
 
+import os
+import pty
 import shutil
 import subprocess
 
@@ -32,6 +34,26 @@ def test_a_build_without_mpi_refuses_several_processes(shell, variable):
 def test_these_are_one_process(shell, variables):
     shell.run(QUICK, program=shutil.copy(shell.program, shell.folder), variables=variables)
     assert (shell.folder / "m").exists()
+
+
+IN_A_SHELL = {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PTY_PORT": "1", "SLURM_PROCID": "0"}
+
+
+@pytest.mark.parametrize("pmi2", [{}, {"PMI_SIZE": "4"}])
+@pytest.mark.parametrize("has_terminal", [True, False])
+def test_a_task_is_told_from_the_shell_whose_variables_it_inherits(shell, pmi2, has_terminal):
+    alone = shutil.copy(shell.program, shell.folder)
+    ends = pty.openpty() if has_terminal else os.pipe()[::-1]
+    with subprocess.Popen(["sleep", "200"], stdin=ends[1]) as task:
+        try:
+            variables = IN_A_SHELL | pmi2 | {"SLURM_TASK_PID": str(task.pid)}
+            shell.run(QUICK, 0 if has_terminal else 1, program=alone, variables=variables)
+            for other in ({"SLURM_PROCID": "2"}, {"PMI_SIZE": "2", "MPI_LOCALNRANKS": "2"}):
+                shell.run(QUICK, 1, program=alone, variables=variables | other)
+        finally:
+            task.kill()
+    for end in ends:
+        os.close(end)
 
 
 def test_other_commands_refuse_to_race(shell):

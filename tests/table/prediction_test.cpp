@@ -69,6 +69,23 @@ TEST(Prediction, FilesWithoutAHeaderOrWithOneColumn) {
   EXPECT_EQ(predicted("a\n1,5\n\"\"\n", trained_on("a,y\n1,x\n")), "n:a\n1.5\n\"\"\n");
 }
 
+TEST(Prediction, BareSeparatorsAreARowOfGapsIfDataFollows) {
+  const ColumnRequest request = trained_on("a,b,y\n1,x,1\n");
+  EXPECT_EQ(predicted("a,b\n,\n1,x\n\n\"\", \r\n2,y\n,\n\n\"\",\"\"\r\n", request),
+            "nc:a,b\n,\n1,x\n,\n2,y\n");
+  EXPECT_EQ(predicted("a,b\n1,\"x\n,\n\"\n,\n", request), "nc:a,b\n1,\"x\n,\"\n");
+  EXPECT_EQ(read("a,b\n1,x\n,\n2,y\n").table.rows(), 2);
+
+  // These runs of blank rows are longer than what is read at once.
+  std::string blank;
+  for (int row = 0; row < 12'000; ++row) blank += std::string(200, ' ') + ",\n";
+  const ScratchFile file("a,b\n1,x\n" + blank + "2,y\n" + blank);
+  TableReader reader({file.path(), file.path()}, with(&ReadOptions::threads, 1), request);
+  std::size_t rows = 0;
+  for (Table chunk; reader.next(chunk);) rows += chunk.rows();
+  EXPECT_EQ(rows, 2 * 12'002);
+}
+
 TEST(Prediction, AnswersEachRowOfAPipeAsItArrives) {
   std::array<int, 2> ends{};
   ASSERT_EQ(::pipe(ends.data()), 0);

@@ -58,6 +58,7 @@ TEST(Saving, EveryFormGivesTheCleanTable) {
       "a,b,c\n $ 1.50 ,x,12\n\" $ 1,234.50 \",y z,7\n $ (3.00),x,12\n",
       "a\u00A0,b,c\n1.5\u00A0, \u3000x,12\n1234.5,\"y z\u00A0 \",\u00A07\n-3,x,12\n\u00A0,,\n",
       gzipped(clean),
+      gzipped(clean) + std::string(70'000, '\0'),
       gzipped(clean.substr(0, 9)) + gzipped(clean.substr(9)),
   };
   for (const std::string& form : forms) {
@@ -86,7 +87,10 @@ TEST(Saving, OtherEncodingsMustBeNamed) {
   const std::string utf16 =
       "\xFF\xFEx\0\n\0"
       "7\0"s;
-  EXPECT_FAILS(read(utf16), "--encoding UTF-16");
+  EXPECT_EQ(shown(utf16), "n:x\n7\n");
+  EXPECT_EQ(shown(gzipped(utf16)), "n:x\n7\n");
+  EXPECT_EQ(shown("\xFE\xFF\0x\0\n\0"s + "7"), "n:x\n7\n");
+  EXPECT_FAILS(read(utf16.substr(2)), "--encoding");
   EXPECT_EQ(shown(utf16, with(&ReadOptions::encoding, "UTF-16")), "n:x\n7\n");
   EXPECT_FAILS(read("a\n1\n", with(&ReadOptions::encoding, "nonesuch")), "nonesuch");
 }
@@ -207,6 +211,7 @@ TEST(BadFiles, AreNamed) {
                     "ELF\2\1\0\0"s),
                "binary");
   EXPECT_FAILS(read(gzipped("a,b\n1,2\n").substr(0, 20)), "cut short");
+  EXPECT_FAILS(read(gzipped("a,b\n1,2\n") + "\0\0junk"s), "damaged");
   EXPECT_FAILS(read_table({"absent.csv"}), "absent.csv", "No such file");
   EXPECT_FAILS(read_table({"."}), "directory");
 }

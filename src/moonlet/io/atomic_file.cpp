@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <cstdlib>
 #include <filesystem>
 #include <system_error>
 #include <utility>
@@ -14,13 +15,40 @@
 #include "moonlet/io/text.hpp"
 
 namespace moonlet {
+namespace {
+
+/// The open descriptor that a path such as /dev/stdout stands for, or -1.
+int descriptor_named(std::filesystem::path path) {
+  constexpr int kMostLinks = 40;  // As in the kernel.
+  std::error_code error;
+  for (int links = 0; links < kMostLinks && !error; ++links) {
+    if (std::filesystem::equivalent(path.parent_path(), "/dev/fd", error)) {
+      return std::atoi(path.filename().c_str());
+    }
+    path = path.parent_path() / std::filesystem::read_symlink(path, error);
+  }
+  return -1;
+}
+
+/// Makes a new name in `folder` survive a power cut, on the file systems that can.
+void sync_folder(const std::filesystem::path& folder) {
+  const int descriptor = open(folder.empty() ? "." : folder.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
+}
+
+}  // namespace
 
 AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
   if (path_.empty()) fail_with(ENOENT);
   struct stat old {};
   const bool exists = stat(path_.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) {
-    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+  // Writing through the descriptor itself keeps what a shell has already sent to its file.
+  const int named = exists && S_ISREG(old.st_mode) ? descriptor_named(path_) : -1;
+  if (named >= 0 || (exists && !S_ISREG(old.st_mode))) {
+    descriptor_ =
+        named >= 0 ? fcntl(named, F_DUPFD_CLOEXEC, 0) : open(path_.c_str(), O_WRONLY | O_CLOEXEC);
     if (descriptor_ < 0) fail_with(errno);
     return;
   }
@@ -57,10 +85,10 @@ void AtomicFile::write(std::string_view bytes) {
 void AtomicFile::commit() {
   if (!temporary_.empty() && fsync(descriptor_) != 0) fail_with(errno);
   if (close(std::exchange(descriptor_, -1)) != 0) fail_with(errno);
-  if (!temporary_.empty() && rename(temporary_.c_str(), destination_.c_str()) != 0) {
-    fail_with(errno);
-  }
+  if (temporary_.empty()) return;
+  if (rename(temporary_.c_str(), destination_.c_str()) != 0) fail_with(errno);
   temporary_.clear();
+  sync_folder(std::filesystem::path(destination_).parent_path());
 }
 
 void AtomicFile::fail_with(int error) const {

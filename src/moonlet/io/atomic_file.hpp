@@ -6,7 +6,7 @@
 namespace moonlet {
 
 /// A file that appears whole at `commit`, or not at all. Until then the bytes go to a temporary
-/// file beside it. A device or a pipe is written directly.
+/// file beside it. A device, a pipe or an open descriptor such as /dev/stdout is written directly.
 class AtomicFile {
  public:
   /// Throws if the file cannot be written, so that making one is also the check for that.

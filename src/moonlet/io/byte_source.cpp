@@ -36,31 +36,7 @@ class FileSource final : public ByteSource {
   }
   ~FileSource() override { ::close(descriptor_); }
 
-  /// Looks at the first bytes without using them up.
-  bool is_gzip() {
-    for (char byte = 0; peeked_.size() < 2 && read_descriptor(&byte, 1) == 1;) peeked_ += byte;
-    return peeked_ == "\x1f\x8b";
-  }
-
   std::size_t read(char* out, std::size_t capacity) override {
-    if (peeked_.empty()) return read_descriptor(out, capacity);
-    const std::size_t count = peeked_.copy(out, capacity);
-    peeked_.erase(0, count);
-    return count;
-  }
-
-  bool ready() const override {
-    pollfd request{descriptor_, POLLIN, 0};
-    return facts().is_regular || !peeked_.empty() || ::poll(&request, 1, 0) > 0;
-  }
-
- private:
-  [[noreturn]] void fail_with_errno() const {
-    const std::string reason = std::generic_category().message(errno);
-    throw Error(name_ + ": cannot be read: " + reason + ".");
-  }
-
-  std::size_t read_descriptor(char* out, std::size_t capacity) {
     while (true) {
       const ssize_t count = ::read(descriptor_, out, std::min<std::size_t>(capacity, 1 << 30));
       if (count >= 0) return static_cast<std::size_t>(count);
@@ -73,9 +49,43 @@ class FileSource final : public ByteSource {
     }
   }
 
+  bool ready() const override {
+    pollfd request{descriptor_, POLLIN, 0};
+    return facts().is_regular || ::poll(&request, 1, 0) > 0;
+  }
+
+ private:
+  [[noreturn]] void fail_with_errno() const {
+    const std::string reason = std::generic_category().message(errno);
+    throw Error(name_ + ": cannot be read: " + reason + ".");
+  }
+
   std::string name_;
   int descriptor_;
-  std::string peeked_;
+};
+
+/// Shows the first two bytes of a source without using them up.
+class PeekedSource final : public ByteSource {
+ public:
+  explicit PeekedSource(std::unique_ptr<ByteSource> rest) : rest_(std::move(rest)), mark_(2, 0) {
+    mark_.resize(rest_->read_fully(mark_.data(), mark_.size()));
+    set_facts(rest_->facts());
+  }
+
+  bool starts_with(std::string_view mark) const { return mark_ == mark; }
+
+  std::size_t read(char* out, std::size_t capacity) override {
+    if (mark_.empty()) return rest_->read(out, capacity);
+    const std::size_t count = mark_.copy(out, capacity);
+    mark_.erase(0, count);
+    return count;
+  }
+
+  bool ready() const override { return !mark_.empty() || rest_->ready(); }
+
+ private:
+  std::unique_ptr<ByteSource> rest_;
+  std::string mark_;
 };
 
 class GzipSource final : public ByteSource {
@@ -99,6 +109,11 @@ class GzipSource final : public ByteSource {
       if (stream_.avail_in == 0 && !output_pending_ && !refill()) {
         if (!inside_member_) return 0;
         throw Error(name_ + ": the gzip data is cut short. Copy or download the file again.");
+      }
+      if (!inside_member_ && *stream_.next_in == 0) {  // Tapes and dd pad a file with zeros.
+        ++stream_.next_in;
+        --stream_.avail_in;
+        continue;
       }
       const int status = inflate(&stream_, Z_NO_FLUSH);
       inside_member_ = status != Z_STREAM_END;
@@ -184,12 +199,15 @@ class RecodedSource final : public ByteSource {
 }  // namespace
 
 std::unique_ptr<ByteSource> ByteSource::open(const std::string& path, const std::string& encoding) {
-  auto file = std::make_unique<FileSource>(path);
-  const bool is_gzip = file->is_gzip();
-  std::unique_ptr<ByteSource> source = std::move(file);
-  if (is_gzip) source = std::make_unique<GzipSource>(std::move(source), source_name(path));
-  if (encoding.empty()) return source;
-  return std::make_unique<RecodedSource>(std::move(source), source_name(path), encoding);
+  const std::string name = source_name(path);
+  auto source = std::make_unique<PeekedSource>(std::make_unique<FileSource>(path));
+  if (source->starts_with("\x1f\x8b")) {
+    source = std::make_unique<PeekedSource>(std::make_unique<GzipSource>(std::move(source), name));
+  }
+  const bool is_utf16 = source->starts_with("\xFF\xFE") || source->starts_with("\xFE\xFF");
+  if (encoding.empty() && !is_utf16) return source;
+  return std::make_unique<RecodedSource>(std::move(source), name,
+                                         encoding.empty() ? "UTF-16" : encoding);
 }
 
 std::size_t ByteSource::read_fully(char* out, std::size_t count) {

@@ -16,7 +16,8 @@ class ByteSource {
     std::size_t most_bytes = 0;  ///< An upper bound on its length, before any change of encoding.
   };
 
-  /// Opens `path`, or standard input for "-". Text in an `encoding` comes out as UTF-8.
+  /// Opens `path`, or standard input for "-". Text in an `encoding`, or in UTF-16 with its
+  /// byte order mark, comes out as UTF-8.
   static std::unique_ptr<ByteSource> open(const std::string& path,
                                           const std::string& encoding = {});
 

@@ -7,6 +7,8 @@
 #include <fstream>
 #include <string>
 
+#include "moonlet/kernels/simd/control_groups.hpp"
+
 namespace moonlet {
 
 std::size_t usable_memory() {
@@ -15,16 +17,9 @@ std::size_t usable_memory() {
   if (rlimit cap{}; ::getrlimit(RLIMIT_AS, &cap) == 0) {
     bytes = std::min<std::size_t>(bytes, cap.rlim_cur);
   }
-  const auto obey = [&](const std::string& file) {
-    if (std::size_t cap = 0; std::ifstream(file) >> cap) bytes = std::min(bytes, cap);
-  };
-  obey("/sys/fs/cgroup/memory/memory.limit_in_bytes");
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string group; std::getline(groups, group);) {
-    if (!group.starts_with("0::/")) continue;
-    for (group.replace(0, 3, "/sys/fs/cgroup"); group != "/sys/fs";
-         group.resize(group.rfind('/'))) {
-      obey(group + "/memory.max");
+  for (const std::string& folder : control_group_folders("memory")) {
+    for (const char* file : {"/memory.max", "/memory.limit_in_bytes"}) {
+      if (std::size_t cap = 0; std::ifstream(folder + file) >> cap) bytes = std::min(bytes, cap);
     }
   }
   return bytes;

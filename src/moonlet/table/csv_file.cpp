@@ -17,13 +17,11 @@ constexpr std::size_t kHeadLines = 20;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 void refuse_other_formats(std::string_view head, const std::string& name) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kSignatures = {{
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kSignatures = {{
       {"PK\x03\x04", "an Excel workbook or a zip archive. Save the table as CSV, or unpack it."},
       {"\xD0\xCF\x11\xE0", "an Excel workbook. Save the table as CSV."},
       {"PAR1\x15", "a Parquet file. Save the table as CSV."},
       {"\x93NUMPY", "a NumPy array, not a CSV file. Give it by its path, with --labels to train."},
-      {"\xFF\xFE", "not UTF-8 text. Pass --encoding UTF-16."},
-      {"\xFE\xFF", "not UTF-8 text. Pass --encoding UTF-16."},
   }};
   for (const auto& [signature, message] : kSignatures) {
     if (head.starts_with(signature)) throw Error(name + ": this is " + std::string(message));

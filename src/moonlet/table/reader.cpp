@@ -141,17 +141,40 @@ class TableReader::State {
       planner_->observe(slabs);
       current_.plan = planner_->plan();
     }
+    const std::string earlier_blank_rows = request_ ? hold_back_blank_end(slabs) : "";
+    if (!earlier_blank_rows.empty()) add_text(earlier_blank_rows);
     do {
       builder_.add(std::exchange(slabs, {}), current_.plan, [&] {
         if (to_the_end && !file.at_end()) slabs = file.next(slab_count_(file));
       });
     } while (!slabs.empty());
     if (file.at_end()) {
+      current_.plan.keeps_bare_rows = false;
+      if (!blank_end_.empty()) add_text(std::exchange(blank_end_, {}));
       builder_.finish_file(current_.plan);
       planner_.reset();
       current_ = {};
     }
     return true;
+  }
+
+  /// In prediction a row of bare separators is a row of gaps, but only if data follows it. So the
+  /// blank rows that end `slabs` wait. Returns those that had waited, if `slabs` has data.
+  std::string hold_back_blank_end(std::vector<std::string_view>& slabs) {
+    current_.plan.keeps_bare_rows = true;
+    std::string blank;
+    for (; !slabs.empty(); slabs.pop_back()) {
+      const std::size_t size = without_blank_end(slabs.back(), current_.file->layout().separator);
+      blank.insert(0, slabs.back().substr(size));
+      slabs.back() = slabs.back().substr(0, size);
+      if (size > 0) return std::exchange(blank_end_, std::move(blank));
+    }
+    blank_end_ += blank;
+    return {};
+  }
+
+  void add_text(std::string_view text) {
+    builder_.add({&text, 1}, current_.plan, [] {});
   }
 
   [[noreturn]] void fail_without_rows() const {
@@ -176,6 +199,7 @@ class TableReader::State {
   PlannedFile current_;
   std::optional<PredictionPlanner> planner_;
   TableBuilder builder_;
+  std::string blank_end_;
   std::size_t rows_ = 0;
   std::size_t without_target_ = 0;
   std::vector<std::string> layout_notes_;

@@ -226,4 +226,16 @@ std::size_t whole_records(std::string_view text, char separator, std::size_t lea
   return at + (text.substr(at).starts_with("\r\n") ? 2 : 1);
 }
 
+std::size_t without_blank_end(std::string_view text, char separator) {
+  while (!text.empty()) {
+    const std::size_t end = text.size() - (text.ends_with("\r\n") ? 2 : 1);
+    const std::size_t start = text.substr(0, end).find_last_of("\r\n") + 1;
+    // The last line of a longer record closes a quote, so it never looks blank by itself.
+    RecordSplitter line(text.substr(start), separator);
+    if (!line.next() || !line.is_blank()) break;
+    text = text.substr(0, start);
+  }
+  return text.size();
+}
+
 }  // namespace moonlet

@@ -70,4 +70,7 @@ class RecordSplitter {
 /// It agrees with `RecordSplitter`, and is much faster.
 std::size_t whole_records(std::string_view text, char separator, std::size_t least);
 
+/// The length of `text`, which is whole records, without the blank ones at its end.
+std::size_t without_blank_end(std::string_view text, char separator);
+
 }  // namespace moonlet

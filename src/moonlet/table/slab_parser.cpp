@@ -187,18 +187,20 @@ void SlabParser::start_tile() {
   std::fill_n(cells.data() + start, size, 0.0);
 }
 
-std::size_t SlabParser::split_rows(std::size_t most, const Layout& layout) {
+std::size_t SlabParser::split_rows(std::size_t most, const FilePlan& plan) {
+  const Layout& layout = *plan.layout;
   RecordSplitter& splitter = *splitter_;
   const std::span<const Step> steps = steps_;
   std::size_t count = 0;
   while (count < most && splitter.fault() == RecordSplitter::Fault::NONE && splitter.next()) {
     const std::span<const std::string_view> fields = splitter.fields();
-    if (fields.front().empty() && splitter.is_blank()) {
+    const bool is_blank = fields.front().empty() && splitter.is_blank();
+    if (is_blank && (fields.size() == 1 || !plan.keeps_bare_rows)) {
       result_.bare_rows += fields.size() > 1 ? 1 : 0;
       continue;
     }
     std::string_view* texts = &texts_[count * steps.size()];
-    if (!layout.fits(fields)) {
+    if (!is_blank && !layout.fits(fields)) {
       blame(count, misfit(fields.size(), layout));
     } else if (repeats_header(fields, layout)) {
       blame(count, Fault{"this row repeats the header. Remove it, or pass --skip-bad-rows."});
@@ -386,7 +388,7 @@ void SlabParser::parse(std::string_view slab, const FilePlan& plan,
     const std::size_t in_tile = result.rows % result.tile_rows;
     const std::size_t most = std::min(lines_.size(), result.tile_rows - in_tile);
     const std::size_t usual = grid_.split(slab.substr(splitter.offset()), *plan.layout, most);
-    const std::size_t rows = usual > 0 ? usual : split_rows(most, *plan.layout);
+    const std::size_t rows = usual > 0 ? usual : split_rows(most, plan);
     if (rows == 0) break;
     if (in_tile == 0) start_tile();
     double* values = &result.cells[(result.rows - in_tile) * width + in_tile];

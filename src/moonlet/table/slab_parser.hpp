@@ -40,6 +40,8 @@ struct FilePlan {
   /// problem.
   bool is_guess = false;
   bool types_are_fixed = false;  ///< By a model, so that --type is no remedy.
+  bool keeps_bare_rows =
+      false;  ///< A row of separators alone is a row of gaps, and is not skipped.
 };
 
 /// The second pass: turns one slab of text into values, on one thread. Lines count from 0.
@@ -116,7 +118,7 @@ class alignas(128) SlabParser {
   void start_slab(std::string_view slab, const FilePlan& plan, std::size_t known_rows);
   void start_tile();
   /// Fills `lines_` and `texts_`, and returns the number of rows.
-  std::size_t split_rows(std::size_t most, const Layout& layout);
+  std::size_t split_rows(std::size_t most, const FilePlan& plan);
   /// Notes a row's fault, unless it has one further left.
   void blame(std::size_t row, std::optional<Fault> fault);
   bool is_faulty(std::size_t row) const { return has_faults_ && faults_[row]; }

@@ -6,6 +6,7 @@
 
 #include "moonlet/kernels/cores.hpp"
 #include "moonlet/kernels/parallel.hpp"
+#include "moonlet/kernels/simd/control_groups.hpp"
 
 #ifdef __linux__
 #include <sched.h>
@@ -16,27 +17,16 @@ namespace {
 
 constexpr int kUnlimited = 1 << 20;
 
-int whole_cores(double quota, double period) {
-  return quota > 0 && period > 0 ? std::max(1, static_cast<int>(quota / period)) : kUnlimited;
-}
-
 /// The tightest CPU quota on this process's control group or any above it.
 int quota_cores() {
-  double quota = 0;
-  double period = 0;
-  std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
-  std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
-  int cores = whole_cores(quota, period);
-
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {
-    if (!line.starts_with("0::/")) continue;
-    for (std::string group = line.substr(3);; group.resize(group.rfind('/'))) {
-      if (std::ifstream("/sys/fs/cgroup" + group + "/cpu.max") >> quota >> period) {
-        cores = std::min(cores, whole_cores(quota, period));
-      }
-      if (group.empty()) break;
-    }
+  int cores = kUnlimited;
+  for (const std::string& folder : control_group_folders("cpu")) {
+    double quota = 0;
+    double period = 0;
+    std::ifstream(folder + "/cpu.cfs_quota_us") >> quota;
+    std::ifstream(folder + "/cpu.cfs_period_us") >> period;
+    std::ifstream(folder + "/cpu.max") >> quota >> period;
+    if (quota > 0 && period > 0) cores = std::clamp(static_cast<int>(quota / period), 1, cores);
   }
   return cores;
 }
