@@ -33,7 +33,7 @@ Table read_calibration(const DataFiles& files, const Model& model) {
   } catch (const Error& error) {
     if (files.paths.front() == "-") throw;
     Table table = read_rows(files, model, {});
-    print_note(std::string("There will be no scores: ") + error.what());
+    print_note("There will be no scores: " + message_of(error));
     return table;
   }
 }

@@ -27,7 +27,7 @@ void add_argument(CLI::App& app, const Argument& argument) {
   option->description(argument.help)->required(argument.required)->group(argument.group);
 }
 
-int complain(const std::string& message, int status) {
+int complain(const Message& message, int status) {
   print_note("moonlet: " + message);
   return status;
 }
@@ -50,7 +50,7 @@ int run(int argc, char** argv) {
   } catch (const std::runtime_error& error) {
     const auto chosen = app.get_subcommands();
     const std::string name = chosen.empty() ? "" : chosen.front()->get_name() + " ";
-    return complain(std::string(error.what()) + " (see moonlet " + name + "--help)", kBadUsage);
+    return complain(message_of(error) + " (see moonlet " + name + "--help)", kBadUsage);
   }
   for (const auto& command : commands) {
     if (!app.got_subcommand(command->name())) continue;
@@ -72,10 +72,10 @@ int main(int argc, char** argv) {
     check_same_command(argv);
     return run(argc, argv);
   } catch (const UsageError& error) {
-    return complain(error.what(), kBadUsage);
+    return complain(moonlet::message_of(error), kBadUsage);
   } catch (const std::bad_alloc&) {
     return complain("there is not enough memory. Use fewer rows or a smaller network.", kFailure);
   } catch (const std::exception& error) {
-    return complain(error.what(), kFailure);
+    return complain(moonlet::message_of(error), kFailure);
   }
 }

@@ -71,20 +71,10 @@ void print_progress(std::string_view text) {
   if (is_first_rank()) std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
-void print_note(std::string_view line) { print_progress(printable(line) + "\n"); }
+void print_note(const Message& line) { print_progress(for_command(line) + "\n"); }
 
-void print_notes(const std::vector<std::string>& lines) {
-  for (const std::string& line : lines) print_note(line);
-}
-
-std::string shell_word(const std::string& word) {
-  const auto is_safe = [](unsigned char letter) {
-    return std::isalnum(letter) || std::string_view("./_-+").find(letter) != std::string_view::npos;
-  };
-  if (std::all_of(word.begin(), word.end(), is_safe)) return word;
-  std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return quoted + "'";
+void print_notes(const Notes& lines) {
+  for (const Message& line : lines) print_note(line);
 }
 
 OutputFile::OutputFile(const std::string& path, const FileKind& kind,

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "moonlet/io/atomic_file.hpp"
+#include "moonlet/io/text.hpp"
 
 namespace moonlet::cli {
 
@@ -18,11 +19,8 @@ void print_result(std::string_view text);
 /// Text of our own, as it is.
 void print_progress(std::string_view text);
 /// One line, which may hold users' text.
-void print_note(std::string_view line);
-void print_notes(const std::vector<std::string>& lines);
-
-/// `word` as a shell needs it, for commands that we suggest.
-std::string shell_word(const std::string& word);
+void print_note(const Message& line);
+void print_notes(const Notes& lines);
 
 /// What a command writes, and so the only kind of file that it may replace.
 struct FileKind {

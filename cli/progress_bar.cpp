@@ -29,8 +29,8 @@ ProgressBar::~ProgressBar() {
   if (drawn_) print_progress(kClearLine);
 }
 
-void ProgressBar::interrupt(const std::string& line) {
-  print_progress((isatty(STDERR_FILENO) != 0 ? kClearLine : "") + printable(line) + "\n");
+void ProgressBar::interrupt(const Message& line) {
+  print_progress((isatty(STDERR_FILENO) != 0 ? kClearLine : "") + for_command(line) + "\n");
 }
 
 void ProgressBar::show(const Progress& progress) {

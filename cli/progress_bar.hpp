@@ -1,5 +1,6 @@
 #pragma once
 
+#include "moonlet/base/message.hpp"
 #include "moonlet/fit/progress/monitor.hpp"
 
 namespace moonlet::cli {
@@ -15,7 +16,7 @@ class ProgressBar {
 
   void show(const Progress& progress);
   /// Prints a line in the bar's place. Any thread may call this.
-  static void interrupt(const std::string& line);
+  static void interrupt(const Message& line);
 
  private:
   bool on_terminal_;

@@ -18,8 +18,7 @@ std::vector<Argument> ScoredFiles::arguments(Argument own) {
                            data.options);
 }
 
-std::vector<std::string> ScoredFiles::read(const Model& model,
-                                           const std::function<void(const Table&)>& take) {
+Notes ScoredFiles::read(const Model& model, const std::function<void(const Table&)>& take) {
   data.options.threads = options.threads;
   const std::vector<ColumnSchema> inputs = model.encoder().schema();
   std::vector<ColumnSchema> others = model.decoder().targets;

@@ -14,7 +14,7 @@ struct ScoredFiles {
   /// They store into this object. `own` is the command's, and is listed among them.
   std::vector<Argument> arguments(Argument own);
   /// Reads the columns that scoring needs, a chunk at a time. Returns the reader's notes.
-  std::vector<std::string> read(const Model& model, const std::function<void(const Table&)>& take);
+  Notes read(const Model& model, const std::function<void(const Table&)>& take);
 };
 
 }  // namespace moonlet::cli

@@ -170,12 +170,12 @@ class Train final : public Command {
 
   Model fit(const std::function<double()>& elapsed) {
     FitContext context{.from = from_ ? &*from_ : nullptr, .ranks = ranks()};
-    std::string last_note;  // Files may be read twice.
-    context.on_note = [&](const std::string& line) {
+    Message last_note;  // Files may be read twice.
+    context.on_note = [&](const Message& line) {
       if (std::exchange(last_note, line) != line) print_note(line);
     };
     TrainingRows loaded = read_training_rows(context);
-    std::vector<std::string> notes = std::move(loaded.notes);
+    Notes notes = std::move(loaded.notes);
     context.seconds_spent = elapsed();
     for (const TypeOverride& type : data_.options.types) {
       context.typed_columns.push_back(type.column);

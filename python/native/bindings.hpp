@@ -7,17 +7,22 @@
 #include <string>
 
 #include "moonlet/base/error.hpp"
+#include "moonlet/base/message.hpp"
 
 namespace moonlet::python {
 
 namespace nb = nanobind;
 
+void bind_errors(nb::module_& module);
 void bind_network(nb::module_& module);
 void bind_feed_forward(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_model_predict(nb::module_& module);
 void bind_import(nb::module_& module);
 void bind_model_fit(nb::module_& module);
+
+/// The sentence, with parameters in place of options. Any `Message` reaches Python in this form.
+nb::str in_python_terms(const Message& message);
 
 /// Paths arrive as bytes, since a file's name need not be UTF-8.
 inline std::string path_of(const nb::bytes& path) {
@@ -42,3 +47,12 @@ class Metronome {
 };
 
 }  // namespace moonlet::python
+
+template <>
+struct nanobind::detail::type_caster<moonlet::Message> {
+  NB_TYPE_CASTER(moonlet::Message, const_name("str"))
+
+  static handle from_cpp(const moonlet::Message& message, rv_policy, cleanup_list*) noexcept {
+    return moonlet::python::in_python_terms(message).release();
+  }
+};

@@ -23,7 +23,7 @@ ImportOptions options_of(const std::optional<std::string>& task, Names columns, 
   return {parsed.task, {}, std::move(columns), std::move(targets), std::move(classes)};
 }
 
-std::pair<Model, Names> model_of_file(const nb::bytes& path, const Names& activations,
+std::pair<Model, Notes> model_of_file(const nb::bytes& path, const Names& activations,
                                       ImportOptions options) {
   for (const std::string& name : activations) options.activations.push_back(activation_named(name));
   auto [model, notes] = import_model(path_of(path), options);

@@ -46,22 +46,22 @@ Table rows_for(nb::handle rows, const std::vector<ColumnSchema>& inputs,
 }
 
 /// A checkpoint's notes come on any thread, and wait here for one that has the GIL.
-class Notes {
+class NoteQueue {
  public:
-  void add(const std::string& line) {
+  void add(const Message& line) {
     const std::scoped_lock guard(mutex_);
     lines_.push_back(line);
   }
   void pass_to(nb::handle show) {
     std::unique_lock guard(mutex_);
-    const Names lines = std::exchange(lines_, {});
+    const Notes lines = std::exchange(lines_, {});
     guard.unlock();
-    for (const std::string& line : lines) show(line);
+    for (const Message& line : lines) show(line);
   }
 
  private:
   std::mutex mutex_;
-  Names lines_;
+  Notes lines_;
 };
 
 Model fit_model(nb::handle rows, nb::handle validation, const Model* from,
@@ -86,12 +86,12 @@ Model fit_model(nb::handle rows, nb::handle validation, const Model* from,
       return rows_for(validation, inputs, options);
     };
   }
-  Notes notes;
+  NoteQueue notes;
   std::optional<CheckpointFolder> checkpoint;
   if (folder) {
     context.checkpoint = &checkpoint.emplace(
         path_of(*folder), CheckpointOptions{CheckpointOptions::RESUME, checkpoint_every,
-                                            [&](const std::string& line) { notes.add(line); }});
+                                            [&](const Message& line) { notes.add(line); }});
   }
   std::optional<nb::python_error> interruption;
   context.on_progress = [&](const Progress& progress) {

@@ -170,7 +170,7 @@ nb::object predict_array(const Model& model, nb::handle inputs, const std::vecto
   return Predictor(model, std::move(sources), nullptr).predict(array.rows(), threads);
 }
 
-std::vector<std::string> unusual_rows(const Model& model, nb::handle rows) {
+Notes unusual_rows(const Model& model, nb::handle rows) {
   const Table table = pick_columns_as(rows.attr("pick"), model.encoder().schema());
   const nb::gil_scoped_release release;
   UnusualRows unusual;

@@ -1,6 +1,5 @@
 // moonlet._native: what the Python package needs of the library. _native.pyi describes it.
 
-#include "moonlet/base/error.hpp"
 #include "moonlet/kernels/target.hpp"
 #include "python/native/arrays.hpp"
 #include "python/native/bindings.hpp"
@@ -10,8 +9,7 @@ NB_MODULE(_native, module) {
   using namespace moonlet::python;
   // Objects that are alive at exit, as in a notebook, are no leak.
   nb::set_leak_warnings(false);
-  const nb::exception<Error> error(module, "Error", PyExc_ValueError);
-  const nb::exception<Diverged> diverged(module, "Diverged", error);
+  bind_errors(module);
   module.attr("__version__") = MOONLET_VERSION;
   module.def("simd_target", simd_target);
   import_numpy();

@@ -433,7 +433,7 @@ TEST(Evaluator, RanksColumnsAndCountsUnknownClassesAsErrors) {
   renamed.columns.back().categories[0] = "sibirica";
   const Evaluation evaluation = evaluate(Model::fit(iris_table(), quick()), renamed);
   EXPECT_LE(evaluation.scores["accuracy"], 2 / 3.0);
-  EXPECT_THAT(evaluation.notes,
+  EXPECT_THAT(for_command(evaluation.notes),
               testing::Contains(HasSubstr("50 rows had a class that the model lacks")));
 }
 

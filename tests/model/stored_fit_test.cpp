@@ -239,8 +239,9 @@ TEST(WideFeatures, GoToDiskThoughTheTableFits) {
       table_of({texts("shop", 20'000, [](int row) { return std::to_string(row % 250); }),
                 numbers("y", 20'000, [](int row) { return row % 250 % 2; })});
   std::string notes;
-  const Model model = Model::fit(table, quick({{"memory", "40M"}, {"epochs", "2"}}),
-                                 {.on_note = [&](const std::string& line) { notes += line; }});
+  const Model model =
+      Model::fit(table, quick({{"memory", "40M"}, {"epochs", "2"}}),
+                 {.on_note = [&](const Message& line) { notes += for_command(line); }});
   EXPECT_THAT(notes, HasSubstr("temporary file"));
   EXPECT_GT(model.record().scores["accuracy"], 0.99);
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "moonlet/io/text.hpp"
 #include "moonlet/model.hpp"
 #include "tests/support/failure.hpp"
 
@@ -43,7 +44,7 @@ inline FitOptions quick(const OptionValues& more = {}) {
 
 inline std::string notes_of(const Model& model) {
   std::string all;
-  for (const std::string& note : model.record().notes) all += note + "\n";
+  for (const Message& note : model.record().notes) all += for_command(note) + "\n";
   return all;
 }
 

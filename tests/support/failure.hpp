@@ -6,11 +6,12 @@
 #include <string>
 
 #include "moonlet/base/error.hpp"
+#include "moonlet/base/message.hpp"
 #include "moonlet/kernels/float_mode.hpp"
 
 namespace moonlet::test {
 
-/// The message with which `action` fails, or an empty one if it succeeds.
+/// The message with which `action` fails, with options as flags, or an empty one if it succeeds.
 template <class Action>
 std::string failure_of(const Action& action) {
 #if MOONLET_PORTABLE
@@ -24,7 +25,13 @@ std::string failure_of(const Action& action) {
   try {
     action();
   } catch (const Error& error) {
+#if MOONLET_PORTABLE
     return error.what();
+#else
+    return error.message().text([](const Message::Part& part) {
+      return "--" + part.option + (part.value ? " " + *part.value : "");
+    });
+#endif
   }
   return "";
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "moonlet/base/random.hpp"
+#include "moonlet/io/text.hpp"
 #include "moonlet/kernels/target.hpp"
 #include "moonlet/table/screening.hpp"
 #include "tests/table/reading.hpp"
@@ -77,7 +78,7 @@ TEST(Saving, QuotesHoldSeparatorsAndLineBreaks) {
 TEST(Saving, DetailsAboveTwoColumns) {
   const auto result = read("Exported,2024-01-31\nBy,Ann\n\nx,y\n1,2\n3,5\n4,4\n");
   EXPECT_EQ(show(result.table), "nn:x,y\n1,2\n3,5\n4,4\n");
-  EXPECT_THAT(result.notes, ElementsAre(HasSubstr("skipped 2 lines above")));
+  EXPECT_THAT(for_command(result.notes), ElementsAre(HasSubstr("skipped 2 lines above")));
 }
 
 TEST(Saving, OtherEncodingsMustBeNamed) {
@@ -160,7 +161,7 @@ TEST(Dates, SomeRowMustSettleDayAgainstMonth) {
 TEST(Header, AFileWithoutOneLosesNoRow) {
   const auto result = read("5.1,3.5,a\n4.9,3,a\n6.3,3.3,b\n");
   EXPECT_EQ(show(result.table), "nnc:column1,column2,column3\n5.1,3.5,a\n4.9,3,a\n6.3,3.3,b\n");
-  EXPECT_THAT(result.notes, ElementsAre(HasSubstr("no header")));
+  EXPECT_THAT(for_command(result.notes), ElementsAre(HasSubstr("no header")));
   EXPECT_EQ(read("p,x,s\ne,x,s\np,b,y\n").table.rows(), 3);
   EXPECT_EQ(read("1,,2\n4,7,1\n2,5,3\n").table.rows(), 3);
   EXPECT_FAILS(read("1,2\n4,7,1\n2,5,3\n"), "t.csv:1", "2 fields");
@@ -198,7 +199,7 @@ TEST(BadRows, StopOrAreSkippedAndCounted) {
     const auto result = read("x,y,z\n" + bad.first, kSkip);
     EXPECT_EQ(show(result.table), clean);
     EXPECT_THAT(result.table.columns[2].categories, ElementsAre("a", "b"));
-    EXPECT_THAT(result.notes, ElementsAre(StartsWith("Skipped 1 bad row,")));
+    EXPECT_THAT(for_command(result.notes), ElementsAre(StartsWith("Skipped 1 bad row,")));
   }
 }
 
@@ -235,7 +236,7 @@ TEST(Roles, TargetsAndIgnoredColumns) {
   const auto result = read(text, with(&ReadOptions::missing, Strings{"NA"}), roles);
   EXPECT_EQ(show(result.table), "nc:x,y\n1,a\n4,b\n");
   EXPECT_THAT(result.targets, ElementsAre(1));
-  EXPECT_THAT(result.notes, ElementsAre("Skipped 2 rows with no target."));
+  EXPECT_THAT(for_command(result.notes), ElementsAre("Skipped 2 rows with no target."));
   EXPECT_THAT(result.table.where(1), testing::EndsWith("t.csv:5"));
   EXPECT_EQ(shown(text, with(&ReadOptions::missing, Strings{""}), roles),
             "nc:x,y\n1,a\n2,NA\n4,b\n");

@@ -52,7 +52,7 @@ class Evaluator::State {
     if (scorer_.rows() == 0) throw Error("no row has a value for the target");
     Evaluation evaluation{
         .scores = scorer_.scores(), .baseline = scorer_.baseline(), .notes = unusual_.notes()};
-    std::vector<std::string>& notes = evaluation.notes;
+    Notes& notes = evaluation.notes;
     if (skipped_ > 0) notes.push_back("Skipped " + count_of(skipped_, "row") + " with no target.");
     if (unknown_.rows > 0) {
       notes.push_back(count_of(unknown_.rows, "row") +

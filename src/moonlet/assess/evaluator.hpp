@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "moonlet/base/message.hpp"
 #include "moonlet/model/model.hpp"
 
 namespace moonlet {
@@ -34,7 +35,7 @@ struct Evaluation {
   std::vector<Metric> baseline = {};  ///< Of the training rows' shares or means, if known.
   std::string importance_metric = {};
   std::vector<Importance> importance = {};  ///< The most important column first.
-  std::vector<std::string> notes = {};
+  Notes notes = {};
 };
 
 /// Scores a model on tables that hold its inputs and targets, a chunk at a time, in bounded memory.

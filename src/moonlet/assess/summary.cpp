@@ -204,7 +204,7 @@ std::string summary_text(const Model& model) {
   const Decoder& decoder = model.decoder();
   std::string text = task_text(model.encoder(), decoder, record) +
                      columns_text(model.encoder(), record, kMaxColumns);
-  for (const std::string& note : record.notes) text += printable(note) + "\n";
+  for (const Message& note : record.notes) text += for_command(note) + "\n";
   if (decoder.threshold) {
     text += "Predicts " +
             (decoder.positive >= 0 ? in_quotes(decoder.classes[decoder.positive]) : "each label") +

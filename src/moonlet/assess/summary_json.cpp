@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "moonlet/assess/summary.hpp"
+#include "moonlet/io/text.hpp"
 
 namespace moonlet {
 namespace {
@@ -71,7 +72,7 @@ std::string summary_json(const Model& model, const JsonFields& extra) {
   for (const auto& [column, why] : record.left_out) {
     object["left_out"].push_back({{"name", column}, {"why", why}});
   }
-  object["notes"] = record.notes;
+  object["notes"] = for_command(record.notes);
   object["curve"] = Json::array();
   for (const auto& [epoch, loss, held_out_loss] : record.curve) {
     object["curve"].push_back({{"epoch", epoch}, {"loss", loss}, {"held_out_loss", held_out_loss}});
@@ -101,7 +102,7 @@ std::string evaluation_json(const Model& model, const Evaluation& evaluation) {
   for (const auto& [column, increase] : evaluation.importance) {
     importance.push_back({{"column", column}, {"increase", increase}});
   }
-  object["notes"] = evaluation.notes;
+  object["notes"] = for_command(evaluation.notes);
   return to_text(object);
 }
 

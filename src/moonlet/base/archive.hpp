@@ -34,6 +34,13 @@ class StateArchive {
     size_of(items);
     bytes(std::as_writable_bytes(std::span(items)));
   }
+
+  /// A vector of strings, or of vectors.
+  template <class Lists>
+  void lists(Lists& items) {
+    size_of(items);
+    for (auto& item : items) list(item);
+  }
 };
 
 using Serialize = std::function<void(StateArchive&)>;

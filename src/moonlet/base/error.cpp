@@ -4,6 +4,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "moonlet/base/message.hpp"
+
 namespace moonlet {
 
 #if MOONLET_PORTABLE
@@ -12,6 +14,11 @@ ErrorHandler error_handler = [](const char* message) { std::puts(message); };
 }
 
 void set_error_handler(ErrorHandler handler) { error_handler = handler; }
+#else
+Error::Error(const Message& message)
+    : std::runtime_error(message.text()), message_(std::make_shared<const Message>(message)) {}
+
+Message Error::message() const { return message_ ? *message_ : Message(what()); }
 #endif
 
 void fail(const char* format, ...) {

@@ -224,8 +224,8 @@ std::vector<ColumnSchema> Encoder::schema() const { return {columns_.begin(), co
 void Encoder::encode(const double* raw, const Matrix& out) const { encode_rows(*this, raw, out); }
 void Encoder::encode(const float* raw, const Matrix& out) const { encode_rows(*this, raw, out); }
 
-std::vector<std::string> UnusualRows::notes() const {
-  std::vector<std::string> lines;
+Notes UnusualRows::notes() const {
+  Notes lines;
   if (unseen_categories.rows > 0) {
     lines.push_back(note(unseen_categories, "a category that training never saw, or too rarely"));
   }

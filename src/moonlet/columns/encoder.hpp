@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "moonlet/base/matrix.hpp"
+#include "moonlet/base/message.hpp"
 #include "moonlet/io/text.hpp"
 #include "moonlet/table/table.hpp"
 
@@ -109,7 +110,7 @@ struct UnusualRows {
   Count new_gaps;
   Count far_values;  ///< Further outside the training range than that range is wide.
 
-  std::vector<std::string> notes() const;
+  Notes notes() const;
 };
 
 /// An encoder matched to one table's columns and categories, by name. Both must outlive it.

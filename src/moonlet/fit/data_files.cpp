@@ -127,11 +127,9 @@ LoadedExamples read_examples_as(const DataFiles& files, const std::vector<Column
   return {joiner.take().examples, std::move(notes)};
 }
 
-std::vector<std::string> for_each_chunk(const DataFiles& files,
-                                        const std::vector<ColumnSchema>& inputs,
-                                        const std::vector<ColumnSchema>& others,
-                                        const std::vector<std::string>& keep,
-                                        const std::function<void(const Table&)>& take) {
+Notes for_each_chunk(const DataFiles& files, const std::vector<ColumnSchema>& inputs,
+                     const std::vector<ColumnSchema>& others, const std::vector<std::string>& keep,
+                     const std::function<void(const Table&)>& take) {
   if (!holds_an_array(files)) {
     ColumnRequest request{inputs, keep};
     request.columns.insert(request.columns.end(), others.begin(), others.end());

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "moonlet/base/message.hpp"
 #include "moonlet/model/model.hpp"
 #include "moonlet/table/reader.hpp"
 
@@ -19,7 +20,7 @@ struct DataFiles {
 
 struct LoadedExamples {
   Examples examples;
-  std::vector<std::string> notes = {};
+  Notes notes = {};
 };
 
 /// Throws on files that cannot go together.
@@ -46,10 +47,8 @@ LoadedExamples read_examples_as(const DataFiles& files, const std::vector<Column
 
 /// The same a chunk at a time, in constant memory. Chunks hold `inputs`, `others`, and
 /// then `keep` as text. Returns the reader's notes.
-std::vector<std::string> for_each_chunk(const DataFiles& files,
-                                        const std::vector<ColumnSchema>& inputs,
-                                        const std::vector<ColumnSchema>& others,
-                                        const std::vector<std::string>& keep,
-                                        const std::function<void(const Table&)>& take);
+Notes for_each_chunk(const DataFiles& files, const std::vector<ColumnSchema>& inputs,
+                     const std::vector<ColumnSchema>& others, const std::vector<std::string>& keep,
+                     const std::function<void(const Table&)>& take);
 
 }  // namespace moonlet

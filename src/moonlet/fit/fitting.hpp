@@ -27,7 +27,7 @@ class Fitting {
  private:
   using Rows = std::vector<std::uint32_t>;
 
-  void note(std::string line) { record_.notes.push_back(std::move(line)); }
+  void note(Message line) { record_.notes.push_back(std::move(line)); }
   bool has_validation() const { return context_.validation || context_.read_validation; }
   const Examples& validation_rows() const {
     return read_validation_ ? *read_validation_ : *context_.validation;

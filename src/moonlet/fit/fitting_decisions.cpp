@@ -47,7 +47,7 @@ void Fitting::drop_rows_without_targets() {
   record_.rows = store_ ? store_->rows() : table_.rows();
   if (skipped > 0 && examples_.array) throw Error(count_of(skipped, "label") + " missing");
   if (record_.rows == 0) throw Error("no row has a value for the target");
-  if (skipped > 0) note("Skipped " + count_of(skipped, "row") + " with no target.");
+  if (skipped > 0) note(data_loss("Skipped " + count_of(skipped, "row") + " with no target."));
 }
 
 void Fitting::look_for_groups() {
@@ -133,7 +133,7 @@ void Fitting::choose_inputs() {
   if (found.empty()) return;
   note(in_quotes(table_.columns[found[0]].name) + " alone all but gives the target away" +
        (found.size() > 1 ? " (as can " + count_of(found.size() - 1, "other column") + ")" : "") +
-       ". If it will not be known when you predict, leave it out with --ignore.");
+       ". If it will not be known when you predict, leave it out with " + option("ignore") + ".");
 }
 
 void Fitting::make_plan() {

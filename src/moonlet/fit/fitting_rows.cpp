@@ -177,7 +177,7 @@ void Fitting::encode(UnusualRows unusual) {
     encode_examples(encoder_, validation_rows(), &features_[table_.rows() * width],
                     options_.threads, &unusual);
   }
-  for (std::string& line : unusual.notes()) note(std::move(line));
+  for (Message& line : unusual.notes()) note(std::move(line));
   if (context_.on_start) context_.on_start(encoder_, decoder_, record_);
   if (split_.kind == SplitRule::TIME) {
     const Column& time = table_.columns[table_.index_of(split_.column)];

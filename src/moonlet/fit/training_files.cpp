@@ -180,17 +180,17 @@ class Loader {
     store_->finish();
     release_free_memory();
     if (!ranks_) return;
-    std::vector<std::string> own = std::exchange(notes_, {});
+    const Notes own = std::exchange(notes_, {});
     for (const FileShare& share : shares_) {
-      std::vector<std::string> lines = own;
+      Notes lines = own;
       const Serialize list = [&](StateArchive& archive) {
         archive.size_of(lines);
-        for (std::string& line : lines) archive.list(line);
+        for (Message& line : lines) line.serialize(archive);
       };
       ranks_->broadcast(list, share.first_rank);
       const std::string reader =
           shares_.size() > 1 ? "Rank " + std::to_string(share.first_rank) + ": " : "";
-      for (const std::string& line : lines) notes_.push_back(reader + line);
+      for (const Message& line : lines) notes_.push_back(reader + line);
     }
   }
 
@@ -204,7 +204,7 @@ class Loader {
   DataFiles files_;
   MemoryBound memory_;
   Ranks* ranks_;
-  RowStore::OnNote on_note_;
+  NoteCallback on_note_;
   double part_;
   bool is_array_;
   bool can_reread_;
@@ -213,7 +213,7 @@ class Loader {
   FileShare own_;
   std::unique_ptr<RowStore> store_;
   std::vector<std::size_t> targets_;
-  std::vector<std::string> notes_;
+  Notes notes_;
 };
 
 /// Reads the columns that a model has, or will have. The result is empty if `loader` has them.

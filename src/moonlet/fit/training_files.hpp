@@ -5,6 +5,7 @@
 
 #include <memory>
 
+#include "moonlet/base/message.hpp"
 #include "moonlet/fit/data_files.hpp"
 #include "moonlet/fit/rows/row_store.hpp"
 
@@ -13,7 +14,7 @@ namespace moonlet {
 struct TrainingRows {
   Examples examples;  ///< All the rows, or with a store, only their columns.
   std::unique_ptr<RowStore> store = {};
-  std::vector<std::string> notes = {};
+  Notes notes = {};
 };
 
 /// It takes out of `options.ignore` the columns that it skipped.

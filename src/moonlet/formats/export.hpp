@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "moonlet/base/message.hpp"
 #include "moonlet/model/model.hpp"
 
 namespace moonlet {
@@ -30,7 +31,7 @@ struct ExportReport {
   /// "agreement", the share of labels that int8 leaves as they were, or "rms_difference".
   Metric fidelity = {};
 
-  std::vector<std::string> notes = {};  ///< One line each, safe to print.
+  Notes notes = {};  ///< One line each, safe to print.
 };
 
 /// Writes `model` in the format that the extension of `path` names: ".h" for a C header, ".onnx",

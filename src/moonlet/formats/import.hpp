@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "moonlet/base/message.hpp"
 #include "moonlet/model/model.hpp"
 
 namespace moonlet {
@@ -23,7 +24,7 @@ struct ImportOptions {
 
 struct Imported {
   Model model;
-  std::vector<std::string> notes = {};  ///< What was assumed: one line each, safe to print.
+  Notes notes = {};  ///< What was assumed: one line each, safe to print.
 };
 
 /// Reads the format that the extension of `path` names: ".onnx" or ".safetensors".

@@ -116,6 +116,33 @@ std::string in_quotes(std::string_view text) {
   return '"' + printable(text.substr(0, shown)) + (shown < text.size() ? "...\"" : "\"");
 }
 
+std::string for_command(const Message& message) {
+  return printable(message.text([](const Message::Part& part) {
+    // An import's `targets` are given by the same flag as training's `target`.
+    const std::string flag = part.option == "output"    ? "-o"
+                             : part.option == "targets" ? "--target"
+                                                        : "--" + part.option;
+    return part.value ? flag + " " + shell_word(*part.value) : flag;
+  }));
+}
+
+std::vector<std::string> for_command(const Notes& notes) {
+  std::vector<std::string> lines;
+  for (const Message& note : notes) lines.push_back(for_command(note));
+  return lines;
+}
+
+std::string shell_word(const std::string& word) {
+  const auto is_safe = [](unsigned char letter) {
+    return std::isalnum(letter) ||
+           std::string_view("./_-+=:,%").find(letter) != std::string_view::npos;
+  };
+  if (!word.empty() && std::all_of(word.begin(), word.end(), is_safe)) return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
 std::size_t display_width(std::string_view text) {
   std::size_t width = 0;
   while (!text.empty()) {

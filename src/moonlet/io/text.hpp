@@ -6,6 +6,7 @@
 #include <string_view>
 #include <unordered_map>
 #include <vector>
+#include "moonlet/base/message.hpp"
 
 namespace moonlet {
 
@@ -24,6 +25,13 @@ std::string printable(std::string_view text);
 
 /// `printable(text)` in double quotes, cut short if it is long: for messages.
 std::string in_quotes(std::string_view text);
+
+/// `message` for a terminal, with its options as the command spells them: `--split random`.
+std::string for_command(const Message& message);
+std::vector<std::string> for_command(const Notes& notes);
+
+/// `word` as a shell needs it, for commands that we suggest.
+std::string shell_word(const std::string& word);
 
 /// The terminal cells that printable `text` takes, for lining up columns.
 std::size_t display_width(std::string_view text);

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "moonlet/base/message.hpp"
 #include "moonlet/columns/encoder.hpp"
 #include "moonlet/fit/progress/monitor.hpp"
 #include "moonlet/model/options.hpp"
@@ -53,7 +54,7 @@ struct FitContext {
   /// The processes that fit this model together. Each calls `fit`, and gets the same model.
   Ranks* ranks = nullptr;
   /// Gets lines for the user that say nothing of the model, such as where a temporary file is.
-  std::function<void(const std::string&)> on_note = {};
+  NoteCallback on_note = {};
 };
 
 /// Probabilities, or values in the targets' units.

@@ -54,6 +54,9 @@ class Writer {
       for (const auto& item : value) list.push_back(write(item));
       return list;
     } else {
+      if constexpr (std::is_same_v<Value, Message>) {
+        if (value == value.text()) return value.text();
+      }
       Writer writer;
       fields(writer, const_cast<Value&>(value));
       return std::move(writer.object_);
@@ -95,6 +98,9 @@ class Reader {
     } else if constexpr (std::is_integral_v<Value>) {
       if (!source.is_number_integer()) throw Error("it has a count that is not a whole number");
       source.get_to(value);
+    } else if constexpr (std::is_same_v<Value, Message>) {
+      Reader reader(source);
+      source.is_string() ? void(value = source.get<std::string>()) : fields(reader, value);
     } else if constexpr (requires { value.has_value(); }) {
       read(source, value.emplace());
     } else if constexpr (requires { value.begin(); }) {
@@ -183,6 +189,19 @@ void fields(auto& field, CurvePoint& point) {
 void fields(auto& field, TrainingRecord::LeftOut& left_out) {
   field("column", left_out.column);
   field("why", left_out.why);
+}
+
+void fields(auto& field, Message::Part& part) {
+  field("words", part.words, "");
+  field("option", part.option, "");
+  field("value", part.value, std::nullopt);
+  field("if_offered", part.if_offered, "");
+  field("unless_offered", part.unless_offered, "");
+}
+
+void fields(auto& field, Message& note) {
+  field("parts", note.parts);
+  field("data_loss", note.is_data_loss, false);
 }
 
 void fields(auto& field, TrainingRecord& record) {

@@ -228,7 +228,7 @@ Json training_json(const Model& model) {
               {"preset", printable(record.preset)},
               {"method", printable(record.method)},
               {"scoredOn", printable(record.scored_on)},
-              {"notes", texts(record.notes)},
+              {"notes", for_command(record.notes)},
               {"curve", Json::array()}};
   for (const auto& [column, why] : record.left_out) {
     object["notes"].push_back("Left out " + in_quotes(column) + ": " + printable(why));
@@ -264,7 +264,7 @@ std::string page_data(const Model& model, const ReportOptions& options,
             {"task", name_of(decoder.task)},
             {"summary", task_text(model.encoder(), decoder, model.record())},
             {"rows", scores.rows},
-            {"notes", texts(evaluation.notes)},
+            {"notes", for_command(evaluation.notes)},
             {"baselineTitle", baseline_title(decoder.task)},
             {"metrics", metrics_json(model, evaluation)},
             {"parts", parts_json(scores.parts)},

@@ -46,7 +46,7 @@ Reporter::~Reporter() = default;
 
 void Reporter::add(const Table& chunk) { state_->observations.add(chunk, state_->evaluator); }
 
-Report Reporter::finish(std::vector<std::string> notes) const {
+Report Reporter::finish(Notes notes) const {
   Evaluation evaluation = state_->evaluator.finish();
   evaluation.notes.insert(evaluation.notes.begin(), notes.begin(), notes.end());
   std::string page(std::begin(kPageBytes), std::end(kPageBytes) - 1);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "moonlet/assess/evaluator.hpp"
+#include "moonlet/base/message.hpp"
 
 namespace moonlet {
 
@@ -21,7 +22,7 @@ struct ReportOptions {
 
 struct Report {
   std::string html;
-  std::vector<std::string> notes;  ///< About the rows, one line each. The page shows them too.
+  Notes notes;  ///< About the rows, one line each. The page shows them too.
 };
 
 /// Takes tables that hold the model's inputs and targets, a chunk at a time, in bounded memory.
@@ -33,7 +34,7 @@ class Reporter {
 
   void add(const Table& chunk);
   /// `notes` are any of the caller's, such as a reader's. Throws if no row had a target.
-  Report finish(std::vector<std::string> notes = {}) const;
+  Report finish(Notes notes = {}) const;
 
  private:
   struct State;

@@ -60,9 +60,9 @@ class TableReader::State {
   const TrainingPlan& plan() const { return training_; }
   std::size_t file() const { return next_path_ - 1; }
 
-  std::vector<std::string> notes() const {
-    std::vector<std::string> notes = layout_notes_;
-    for (std::string& note : builder_.notes()) notes.push_back(std::move(note));
+  Notes notes() const {
+    Notes notes = layout_notes_;
+    for (Message& note : builder_.notes()) notes.push_back(std::move(note));
     if (without_target_ > 0) {
       notes.push_back(fmt::format("Skipped {} with no target.", count_of(without_target_, "row")));
     }
@@ -179,7 +179,7 @@ class TableReader::State {
 
   [[noreturn]] void fail_without_rows() const {
     std::string message = source_name(paths_.front()) + ": there are no rows of data.";
-    for (const std::string& note : builder_.notes()) message += " " + note;
+    for (const Message& note : builder_.notes()) message += " " + note.text();
     if (without_target_ > 0) {
       message = fmt::format("{}: no row has a value for the target {}. Name another with --target.",
                             source_name(paths_.front()),
@@ -202,7 +202,7 @@ class TableReader::State {
   std::string blank_end_;
   std::size_t rows_ = 0;
   std::size_t without_target_ = 0;
-  std::vector<std::string> layout_notes_;
+  Notes layout_notes_;
 };
 
 TrainingTable read_table(const std::vector<std::string>& paths, const ReadOptions& options,
@@ -248,6 +248,6 @@ bool TableReader::next(Table& chunk) { return state_->read(chunk, /*everything=*
 const std::vector<ColumnSchema>& TableReader::schema() const { return state_->plan().schema; }
 const std::vector<std::size_t>& TableReader::targets() const { return state_->plan().targets; }
 std::size_t TableReader::file() const { return state_->file(); }
-std::vector<std::string> TableReader::notes() const { return state_->notes(); }
+Notes TableReader::notes() const { return state_->notes(); }
 
 }  // namespace moonlet

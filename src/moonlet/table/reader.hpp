@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "moonlet/base/message.hpp"
 #include "moonlet/table/read_options.hpp"
 #include "moonlet/table/table.hpp"
 #include "moonlet/train/run_state.hpp"
@@ -27,7 +28,7 @@ struct ColumnRoles {
 struct TrainingTable {
   Table table;                       ///< In the order of the first file's columns; never empty.
   std::vector<std::size_t> targets;  ///< Indices into `table.columns`.
-  std::vector<std::string> notes;    ///< One line for each thing that the reader did.
+  Notes notes;                       ///< One line for each thing that the reader did.
 };
 
 /// Reads files with the same columns into one table. All of their cells decide the types.
@@ -84,7 +85,7 @@ class TableReader {
   /// For training: the targets, as indices into `schema()`.
   const std::vector<std::size_t>& targets() const;
   /// One line for each thing that the reader did; complete once `next` has returned false.
-  std::vector<std::string> notes() const;
+  Notes notes() const;
 
  private:
   friend TrainingTable read_table(const std::vector<std::string>&, const ReadOptions&,

@@ -82,8 +82,7 @@ class RowOrigins {
   /// Shows them to a `StateArchive`.
   void list(auto& archive) {
     archive.list(runs_);
-    archive.size_of(files_);
-    for (std::string& file : files_) archive.list(file);
+    archive.lists(files_);
   }
 
  private:

@@ -242,8 +242,8 @@ Table TableBuilder::take() {
   return std::exchange(table_, {});
 }
 
-std::vector<std::string> TableBuilder::notes() const {
-  std::vector<std::string> notes;
+Notes TableBuilder::notes() const {
+  Notes notes;
   if (bad_rows_ > 0) {
     notes.push_back(fmt::format("Skipped {}, the first at {}.", count_of(bad_rows_, "bad row"),
                                 first_bad_row_));

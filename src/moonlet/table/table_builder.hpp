@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "moonlet/base/message.hpp"
 #include "moonlet/table/dictionary.hpp"
 #include "moonlet/table/slab_parser.hpp"
 #include "moonlet/table/table.hpp"
@@ -29,7 +30,7 @@ class TableBuilder {
 
   std::size_t rows() const { return table_.rows(); }
   /// What was skipped, in all files so far.
-  std::vector<std::string> notes() const;
+  Notes notes() const;
 
  private:
   /// A number column's cells in this file, with the last apart.

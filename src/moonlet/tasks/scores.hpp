@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "moonlet/base/message.hpp"
 
 namespace moonlet {
 
@@ -73,7 +74,7 @@ struct TrainingRecord {
     std::string column, why;
   };
   std::vector<LeftOut> left_out = {};
-  std::vector<std::string> notes = {};  ///< Decisions and warnings, one line each, safe to print.
+  Notes notes = {};  ///< Decisions and warnings, one line each, safe to print.
 };
 
 }  // namespace moonlet

@@ -234,7 +234,7 @@ Decoder choose_decoder(const Table& table, std::span<const std::size_t> targets,
   for (const std::size_t index : targets) {
     const Column& column = table.columns[index];
     if (column.type == ColumnType::DATE) {
-      throw Error(the_target(column) + " holds dates. Name another with --target.");
+      throw Error(the_target(column) + " holds dates. Name another with " + option("target") + ".");
     }
     names.push_back(column.name);
   }

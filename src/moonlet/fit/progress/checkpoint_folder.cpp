@@ -318,7 +318,7 @@ double CheckpointFolder::seconds_used() const {
   return std::chrono::duration<double>(Clock::now() - start_).count() + seconds_restored_;
 }
 
-void CheckpointFolder::note(const std::string& line) const {
+void CheckpointFolder::note(const Message& line) const {
   if (options_.on_note) options_.on_note(line);
 }
 

@@ -12,6 +12,7 @@
 #include <optional>
 #include <string>
 
+#include "moonlet/base/message.hpp"
 #include "moonlet/model/options.hpp"
 #include "moonlet/train/run_state.hpp"
 
@@ -24,7 +25,7 @@ struct CheckpointOptions {
   /// Seconds between saves. By default 10, or longer if saving would take over 2% of the time.
   std::optional<double> every = {};
   /// Gets lines for the user, on any thread. A save that fails is only a note.
-  std::function<void(const std::string&)> on_note = {};
+  NoteCallback on_note = {};
   /// Those of `FitContext`. Each rank has a `CheckpointFolder` on the same path. Rank 0 saves the
   /// runs that they share, and the others save their own in subfolders, so a shared file system is
   /// not needed.
@@ -66,7 +67,7 @@ class CheckpointFolder {
 
   bool is_subfolder() const;
   double seconds_used() const;
-  void note(const std::string& line) const;
+  void note(const Message& line) const;
   [[noreturn]] void refuse(const std::string& why) const;
   [[noreturn]] void fail_with(int error) const;
   void lock_folder();

@@ -42,7 +42,7 @@ void list_shape(StateArchive& archive, Table& table, DenseArray& array) {
 }  // namespace
 
 RowStore::RowStore(const MemoryBound& memory, std::size_t most_in_memory, Ranks* ranks,
-                   OnNote on_note)
+                   NoteCallback on_note)
     : memory_(memory),
       ranks_(ranks),
       on_note_(std::move(on_note)),
@@ -51,7 +51,7 @@ RowStore::RowStore(const MemoryBound& memory, std::size_t most_in_memory, Ranks*
 
 void RowStore::move_to_disk() {
   file_.move_to_disk();
-  const OnNote note = std::exchange(on_note_, {});
+  const NoteCallback note = std::exchange(on_note_, {});
   if (!note) return;
   const std::string folder = temporary_folder();
   note("The rows are kept in a temporary file in " + printable(folder) +

@@ -16,10 +16,10 @@ namespace moonlet {
 class RowStore {
  public:
   static constexpr std::size_t kFewestRowsInSample = 100;
-  using OnNote = std::function<void(const std::string&)>;
 
   /// Up to `most_in_memory` bytes need no file. `ranks` is null if this process has all the rows.
-  RowStore(const MemoryBound& memory, std::size_t most_in_memory, Ranks* ranks, OnNote on_note);
+  RowStore(const MemoryBound& memory, std::size_t most_in_memory, Ranks* ranks,
+           NoteCallback on_note);
 
   /// Of ranks that all read the same files, this is number `index` of `count`.
   void take_turns(int index, int count);
@@ -70,7 +70,7 @@ class RowStore {
 
   MemoryBound memory_;
   Ranks* ranks_;
-  OnNote on_note_;
+  NoteCallback on_note_;
   std::size_t most_in_memory_;
   TemporaryFile file_;
   std::vector<std::size_t> ends_;  ///< Of each piece in the file.

@@ -225,7 +225,7 @@ std::optional<double> origin_of(const ColumnEncoding& column) {
                     : std::round(column.center / unit) * unit;
 }
 
-std::vector<std::string> write_column_names(Source& source, const Encoder& encoder) {
+Notes write_column_names(Source& source, const Encoder& encoder) {
   source.line("\n/* The positions in in[]. Give NAN for a missing value. */\nenum {");
   for (const ColumnEncoding& column : encoder.columns()) {
     const char* hint = column.is_category() ? ": one of its values, below"
@@ -236,7 +236,7 @@ std::vector<std::string> write_column_names(Source& source, const Encoder& encod
   }
   source.line("};");
 
-  std::vector<std::string> notes;
+  Notes notes;
   for (const ColumnEncoding& column : encoder.columns()) {
     if (column.is_category()) write_categories(source, column);
     const std::optional<double> origin = origin_of(column);

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "moonlet/base/message.hpp"
 #include "moonlet/columns/encoder.hpp"
 #include "moonlet/formats/c/source.hpp"
 
@@ -16,7 +17,7 @@ std::optional<double> origin_of(const ColumnEncoding& column);
 
 /// Writes the names of the columns, their categories and their origins. Returns a note on each
 /// origin.
-std::vector<std::string> write_column_names(Source& source, const Encoder& encoder);
+Notes write_column_names(Source& source, const Encoder& encoder);
 
 /// Writes `NAME_encode`.
 void write_encode(Source& source, const Encoder& encoder);

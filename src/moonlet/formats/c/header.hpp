@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "moonlet/base/message.hpp"
 #include "moonlet/formats/int8/integer_network.hpp"
 #include "moonlet/model/model.hpp"
 
@@ -14,7 +15,7 @@ struct Header {
   std::string text;
   std::size_t flash_bytes = 0;
   std::size_t ram_bytes = 0;
-  std::vector<std::string> notes = {};
+  Notes notes = {};
 };
 
 /// The whole model as one C99 header. With `integers`, they take the place of its network.

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "moonlet/base/message.hpp"
 #include "moonlet/formats/foreign/trace.hpp"
 #include "moonlet/formats/import.hpp"
 
@@ -18,7 +19,7 @@ struct Network {
   std::optional<Task> task = {};
   std::vector<std::string> classes = {};
   std::optional<double> threshold = {};
-  std::vector<std::string> notes = {};
+  Notes notes = {};
 };
 
 /// Scalers at either end become the encoder and the decoder, and the steps between become layers.

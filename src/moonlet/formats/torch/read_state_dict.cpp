@@ -53,7 +53,7 @@ Numbered modules_with_weights(const Safetensors& file) {
 }
 
 /// A module's tensors tell its kind.
-void identify(Module& module, const Safetensors& file, std::vector<std::string>& notes) {
+void identify(Module& module, const Safetensors& file, Notes& notes) {
   const auto weight = module.tensors.find("weight");
   const std::size_t axes = weight == module.tensors.end() ? 0 : weight->second.shape.size();
   const auto epsilon = file.metadata.find(module.name + kEpsilonKey);
@@ -170,7 +170,7 @@ Imported read_state_dict(std::string_view bytes, const ImportOptions& options) {
   const Safetensors file = parse_safetensors(bytes);
   Numbered numbered = modules_with_weights(file);
   if (numbered.empty()) throw Error("it holds no weights");
-  std::vector<std::string> notes;
+  Notes notes;
   for (auto& [number, module] : numbered) identify(module, file, notes);
 
   std::vector<Module> modules;

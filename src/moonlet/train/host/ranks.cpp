@@ -6,6 +6,7 @@
 
 #include "moonlet/base/buffer.hpp"
 #include "moonlet/base/error.hpp"
+#include "moonlet/base/message.hpp"
 #include "moonlet/base/rounding.hpp"
 
 namespace moonlet {
@@ -13,6 +14,10 @@ namespace {
 
 constexpr const char* kOutOfStep =
     "the ranks fell out of step. Run the same release, with the same settings, on every rank.";
+
+Serialize serializer_of(Message& message) {
+  return [&message](StateArchive& archive) { message.serialize(archive); };
+}
 
 }  // namespace
 
@@ -26,19 +31,20 @@ void Ranks::together(const std::function<void()>& work) {
     }
   } inside{*this};
   ++depth_;
-  const auto fail_all = [&](std::string_view message, bool diverged) {
-    roll_call({Call::FAIL, message.size(), diverged ? 1.0 : 0.0}, message);
+  const auto fail_all = [&](Message message, bool diverged) {
+    const std::string packed = pack_state(serializer_of(message));
+    roll_call({Call::FAIL, packed.size(), diverged ? 1.0 : 0.0}, packed);
   };
   try {
     work();
   } catch (const Diverged& error) {
-    fail_all(error.what(), true);
+    fail_all(error.message(), true);
   } catch (const std::bad_alloc&) {
     fail_all("there is not enough memory on rank " + std::to_string(rank_) +
                  ". Use more machines, or a smaller network.",
              false);
   } catch (const std::exception& error) {
-    fail_all(error.what(), false);
+    fail_all(message_of(error), false);
   }
   roll_call({Call::FINISH, 0, 0});
 }
@@ -57,10 +63,12 @@ void Ranks::roll_call(Answer own, std::string_view failure) {
   if (const auto first = std::ranges::find(answers_, Call::FAIL, &Answer::call);
       first != answers_.end()) {
     for (Answer& answer : answers_) answer.size = &answer == &*first ? answer.size : 0;
-    const std::string message = gather_announced(failure)[first - answers_.begin()];
+    const std::string packed = gather_announced(failure)[first - answers_.begin()];
+    Message message;
+    unpack_state(packed, serializer_of(message), kOutOfStep);
     error = first->value > 0 ? std::make_exception_ptr(Diverged(message))
                              : std::make_exception_ptr(Error(message));
-    if (own.call == Call::FAIL && failure == message) error = std::current_exception();
+    if (own.call == Call::FAIL && failure == packed) error = std::current_exception();
   }
   if (depth_ > 0) failure_ = error;
   std::rethrow_exception(error);
