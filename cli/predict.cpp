@@ -56,7 +56,7 @@ class Predict final : public Command {
     refuse_other_format(output_);
     const Model model = Model::load(model_path_);
     const Decoder& decoder = model.decoder();
-    if (proba_ && decoder.task == Task::REGRESS) {
+    if (proba_ && !decoder.gives_probabilities()) {
       throw Error("--proba is for classifiers. For regression, try --interval 0.9.");
     }
     for (int j = 0; coverage_ && j < decoder.width(); ++j) {
@@ -111,8 +111,7 @@ class Predict final : public Command {
       if (coverage_) names.insert(names.end(), {target.name + "_low", target.name + "_high"});
     }
     for (int j = 0; proba_ && j < decoder.width(); ++j) {
-      names.push_back("p_" +
-                      (decoder.classes.empty() ? decoder.targets[j].name : decoder.classes[j]));
+      names.push_back("p_" + decoder.output_name(j));
     }
     // A kept column gives way, so that the truth can stand beside its prediction.
     for (const std::string& kept : keep_) {
@@ -123,15 +122,15 @@ class Predict final : public Command {
   }
 
   void write_prediction(const Decoder& decoder, const double* values, CsvWriter& out) const {
-    if (decoder.task == Task::CLASSIFY) out.text(decoder.classes[decoder.choose(values)]);
-    for (int j = 0; decoder.task != Task::CLASSIFY && j < decoder.width(); ++j) {
-      if (decoder.task == Task::MULTILABEL) {
+    if (decoder.has_classes()) out.text(decoder.classes[decoder.choose(values)]);
+    for (int j = 0; !decoder.has_classes() && j < decoder.width(); ++j) {
+      if (decoder.has_labels()) {
         out.text(decoder.is_on(values[j]) ? "1" : "0");
         continue;
       }
       write_value(decoder, j, values[j], out);
       if (!coverage_) continue;
-      const auto [low, high] = decoder.interval(values[j], error_sizes_[j]);
+      const auto [low, high] = decoder.interval(values[j], error_sizes_[j], j);
       write_value(decoder, j, low, out);
       write_value(decoder, j, high, out);
     }

@@ -78,7 +78,7 @@ nb::tuple intervals(const Model& model, nb::handle predictions, double coverage)
   for (int target = 0; target < held.cols(); ++target) {
     const double error_size = model.decoder().error_size_for(target, coverage);
     for (std::size_t i = target; i < values.size(); i += held.cols()) {
-      const Decoder::Interval interval = model.decoder().interval(values[i], error_size);
+      const Decoder::Interval interval = model.decoder().interval(values[i], error_size, target);
       low.values<double>()[i] = interval.low;
       high.values<double>()[i] = interval.high;
     }

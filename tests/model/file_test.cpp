@@ -34,7 +34,7 @@ TEST(ModelFile, ReadsAFileWrittenFromTheSpecification) {
 
 TEST(ModelFile, RefusesANewerFormatAndContradictions) {
   const auto open = [](const std::string& bytes) { Model::from_bytes(bytes, "m.moonlet"); };
-  EXPECT_FAILS(open(sealed_file(kModel, kTensors, kTwo, "2")), "m.moonlet", "newer", "Update");
+  EXPECT_FAILS(open(sealed_file(kModel, kTensors, kTwo, "3")), "m.moonlet", "newer", "Update");
   EXPECT_FAILS(open("a,b\n1,2\n3,4\n"), "not a moonlet model");
   EXPECT_FAILS(
       open(sealed_file(kModel, replaced(kTensors, "[1,1]", "[2000000000,2000000000]"), kTwo)),

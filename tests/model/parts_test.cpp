@@ -5,8 +5,7 @@
 
 #include "moonlet/fit/splits/splits.hpp"
 #include "moonlet/table/column_names.hpp"
-#include "moonlet/tasks/calibration.hpp"
-#include "moonlet/tasks/scorer.hpp"
+#include "moonlet/tasks/task.hpp"
 #include "tests/model/tables.hpp"
 
 namespace moonlet::test {
@@ -98,9 +97,9 @@ TEST(Encoder, GivesDatesOnlyTheCyclesThatTheyShow) {
 
 Scores score(const Decoder& decoder, const TargetValues& truth,
              const std::vector<double>& predictions) {
-  Scorer scorer(decoder);
-  for (std::size_t r = 0; r < truth.rows; ++r) scorer.add(&predictions[r * truth.width], truth, r);
-  return scorer.scores();
+  const std::unique_ptr<Scorer> scorer = decoder.rules().scorer(decoder);
+  for (std::size_t r = 0; r < truth.rows; ++r) scorer->add(&predictions[r * truth.width], truth, r);
+  return scorer->scores();
 }
 
 // The expected values are scikit-learn's.
@@ -151,7 +150,7 @@ TEST(Calibration, UndoesAnOverconfidentScale) {
     rows.push_back({r, &logits[2 * r]});
   }
   Decoder decoder = Decoder::of_classes("y", {"a", "b"});
-  calibrate(rows, truth, decoder);
+  decoder.rules().calibrate({rows, truth}, decoder);
   EXPECT_NEAR(decoder.scales[0], 0.25, 0.015);
 }
 

@@ -2,7 +2,7 @@
 
 #include "moonlet/assess/importance.hpp"
 #include "moonlet/base/random_sample.hpp"
-#include "moonlet/tasks/scorer.hpp"
+#include "moonlet/tasks/task.hpp"
 
 namespace moonlet {
 namespace {
@@ -24,7 +24,7 @@ class Evaluator::State {
   State(const Model& model, EvaluateOptions options)
       : model_(model),
         options_(std::move(options)),
-        scorer_(model_.decoder()),
+        scorer_(model_.decoder().rules().scorer(model_.decoder())),
         sample_(options_.importance_rows.value_or(affordable_importance_rows(model))) {}
 
   void add(const Table& chunk, const Observer& observe) {
@@ -40,7 +40,7 @@ class Evaluator::State {
         if (!truth.labels.empty() && truth.labels[row] < 0 && unknown_.rows++ == 0) {
           unknown_.first = chunk.where(row);
         }
-        scorer_.add(block.row(i), truth, row);
+        scorer_->add(block.row(i), truth, row);
         if (observe) observe(truth, row, block.row(i));
       }
     };
@@ -49,9 +49,9 @@ class Evaluator::State {
   }
 
   Evaluation finish() const {
-    if (scorer_.rows() == 0) throw Error("no row has a value for the target");
+    if (scorer_->rows() == 0) throw Error("no row has a value for the target");
     Evaluation evaluation{
-        .scores = scorer_.scores(), .baseline = scorer_.baseline(), .notes = unusual_.notes()};
+        .scores = scorer_->scores(), .baseline = scorer_->baseline(), .notes = unusual_.notes()};
     Notes& notes = evaluation.notes;
     if (skipped_ > 0) notes.push_back("Skipped " + count_of(skipped_, "row") + " with no target.");
     if (unknown_.rows > 0) {
@@ -72,7 +72,7 @@ class Evaluator::State {
       features.insert(features.end(), row.features.begin(), row.features.end());
     }
     const ConstMatrix rows(features.data(), static_cast<int>(truth.rows), model_.encoder().width());
-    evaluation.importance_metric = importance_metric(model_.decoder().task);
+    evaluation.importance_metric = model_.decoder().rules().importance_metric();
     evaluation.importance = permutation_importance(model_, rows, truth, options_.threads);
     return evaluation;
   }
@@ -104,7 +104,7 @@ class Evaluator::State {
 
   Model model_;
   EvaluateOptions options_;
-  Scorer scorer_;
+  std::unique_ptr<Scorer> scorer_;
   UnusualRows unusual_;
   UnusualRows::Count unknown_;
   std::size_t skipped_ = 0;

@@ -6,6 +6,7 @@
 #include "moonlet/kernels/vectors.hpp"
 #include "moonlet/nn/dense.hpp"
 #include "moonlet/nn/mlp.hpp"
+#include "moonlet/tasks/task.hpp"
 
 namespace moonlet {
 namespace {
@@ -85,52 +86,13 @@ class Dealer {
   ConstMatrix intact_;
 };
 
-/// For each target, 1 over its variance.
-std::vector<double> precisions(const TargetValues& truth) {
-  std::vector<double> result(truth.values.empty() ? 0 : truth.width);
-  const auto rows = static_cast<double>(truth.rows);
-  for (std::size_t j = 0; j < result.size(); ++j) {
-    double mean = 0;
-    double variance = 0;
-    for (std::size_t row = 0; row < truth.rows; ++row) mean += truth.row(row)[j] / rows;
-    for (std::size_t row = 0; row < truth.rows; ++row) {
-      variance += std::pow(truth.row(row)[j] - mean, 2) / rows;
-    }
-    result[j] = variance > 0 ? 1 / variance : 0;
-  }
-  return result;
-}
-
-double mean_loss(const Model& model, const ConstMatrix& features, const TargetValues& truth,
-                 const std::vector<double>& precision) {
-  const Task task = model.decoder().task;
+double mean_loss(const Model& model, const ConstMatrix& features, const TargetValues& truth) {
   std::vector<double> predictions(truth.rows * truth.width);
   model.predict_encoded(features, predictions.data(), 1);
-  double loss = 0;
-  double total = 0;
-  for (std::size_t row = 0; row < truth.rows; ++row) {
-    const double* predicted = &predictions[row * truth.width];
-    total += truth.weight(row);
-    if (task == Task::CLASSIFY) {
-      if (truth.labels[row] >= 0) {
-        loss += truth.weight(row) * log_loss(predicted[truth.labels[row]]);
-      }
-      continue;
-    }
-    for (int j = 0; j < truth.width; ++j) {
-      const double error = std::abs(predicted[j] - truth.row(row)[j]);
-      loss += truth.weight(row) / truth.width *
-              (task == Task::REGRESS ? error * error * precision[j] : log_loss(1 - error));
-    }
-  }
-  return loss / total;
+  return model.decoder().rules().importance_loss(predictions.data(), truth);
 }
 
 }  // namespace
-
-const char* importance_metric(Task task) {
-  return task == Task::REGRESS ? "relative_mse" : "log_loss";
-}
 
 double importance_work(const Model& model) {
   const Dense* first = first_dense(model.network());
@@ -144,9 +106,8 @@ std::vector<Importance> permutation_importance(const Model& model, const ConstMa
                                                const TargetValues& truth, int threads) {
   const Encoder& encoder = model.encoder();
   const int rows = features.rows();
-  const std::vector<double> precision = precisions(truth);
   const Dealer dealer(model, features);
-  const double intact = mean_loss(dealer.model(), dealer.intact(), truth, precision);
+  const double intact = mean_loss(dealer.model(), dealer.intact(), truth);
   const int shuffles = std::clamp(kRowsToTry / rows, 1, std::min(5, rows - 1));
 
   std::vector<Importance> result(encoder.columns().size());
@@ -157,8 +118,7 @@ std::vector<Importance> permutation_importance(const Model& model, const ConstMa
     result[i].column = encoder.columns()[i].name;
     for (int by = 1; by <= shuffles; ++by) {
       dealer.deal(i, by, copy.view());
-      result[i].increase +=
-          (mean_loss(dealer.model(), copy.view(), truth, precision) - intact) / shuffles;
+      result[i].increase += (mean_loss(dealer.model(), copy.view(), truth) - intact) / shuffles;
     }
     dealer.deal(i, 0, copy.view());
   });

@@ -7,9 +7,6 @@
 
 namespace moonlet {
 
-/// "log_loss", or "relative_mse": the squared error as a share of the target's variance.
-const char* importance_metric(Task task);
-
 /// About how many multiplications it takes to try one column of one row.
 double importance_work(const Model& model);
 

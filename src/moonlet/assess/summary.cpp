@@ -5,6 +5,7 @@
 #include "moonlet/io/text_table.hpp"
 #include "moonlet/table/csv_writer.hpp"
 #include "moonlet/tasks/metric_text.hpp"
+#include "moonlet/tasks/task.hpp"
 
 namespace moonlet {
 namespace {
@@ -18,20 +19,20 @@ std::string scores_text(const Decoder& decoder, const std::vector<Metric>& metri
   const auto cell = [](const std::vector<Metric>& source, const std::string& name) {
     return source.empty() ? "" : metric_text(name, find_metric(source, name));
   };
-  const char* trivial = baseline_title(decoder.task);
+  const char* trivial = decoder.rules().baseline_title();
   TextTable table("lrlr");
   table.add({"", "model", "", linear.empty() ? "" : "linear", baseline.empty() ? "" : trivial});
   for (const auto& [name, value, spread] : metrics) {
-    table.add({metric_title(name) + metric_scope(decoder, name), metric_text(name, value),
-               std::isnan(spread) ? "" : "± " + metric_text(name, spread), cell(linear, name),
-               cell(baseline, name)});
+    table.add({metric_title(name) + decoder.rules().metric_scope(decoder, name),
+               metric_text(name, value), std::isnan(spread) ? "" : "± " + metric_text(name, spread),
+               cell(linear, name), cell(baseline, name)});
   }
   return table.text();
 }
 
 std::string parts_text(const Decoder& decoder, const std::vector<PartScores>& parts) {
   TextTable table("lr");
-  std::vector<std::string> titles{decoder.task == Task::CLASSIFY ? "class" : "target", "rows"};
+  std::vector<std::string> titles{decoder.rules().output_noun(), "rows"};
   for (const Metric& metric : parts.front().metrics) titles.push_back(metric_title(metric.name));
   table.add(titles);
   for (std::size_t i = 0; i < std::min(parts.size(), kMostParts); ++i) {
@@ -130,17 +131,7 @@ void add_layers(const Layer& layer, const std::string& indent, TextTable& table)
 
 std::string task_text(const Encoder& encoder, const Decoder& decoder,
                       const TrainingRecord& record) {
-  std::string targets = in_quotes(decoder.targets.front().name);
-  if (decoder.targets.size() > 1) {
-    targets = count_of(decoder.targets.size(), decoder.task == Task::REGRESS ? "target" : "label") +
-              " (" + targets + (decoder.targets.size() > 2 ? " to " : " and ") +
-              in_quotes(decoder.targets.back().name) + ")";
-  }
-  std::string text =
-      decoder.task == Task::CLASSIFY
-          ? "Classify " + targets + " (" + std::to_string(decoder.width()) + " classes)"
-      : decoder.task == Task::REGRESS ? "Regress " + targets
-                                      : "Multilabel: " + targets;
+  std::string text = decoder.rules().title(decoder);
   text += " from " + count_of(encoder.columns().size(), "column");
   return text + (record.rows > 0 ? " and " + count_of(record.rows, "row") : "") + ".\n";
 }
@@ -229,7 +220,7 @@ std::string comparison_text(
   for (const auto& column : columns) cells.push_back(column.first);
   table.add(cells);
   for (const Metric& metric : columns.front().second) {
-    cells = {metric_title(metric.name) + metric_scope(decoder, metric.name)};
+    cells = {metric_title(metric.name) + decoder.rules().metric_scope(decoder, metric.name)};
     for (const auto& column : columns) {
       cells.push_back(metric_text(metric.name, find_metric(column.second, metric.name)));
     }
@@ -244,7 +235,7 @@ std::string evaluation_text(const Model& model, const Evaluation& evaluation) {
   std::string text = "Scores on " + count_of(scores.rows, "row") + ":\n" +
                      scores_text(decoder, scores.metrics, {}, evaluation.baseline);
   if (scores.parts.size() > 1) text += "\n" + parts_text(decoder, scores.parts);
-  if (decoder.task == Task::CLASSIFY) text += confusion_text(decoder.classes, scores.confusion);
+  if (decoder.has_classes()) text += confusion_text(decoder.classes, scores.confusion);
   if (!evaluation.importance.empty()) text += importance_text(evaluation);
   return text;
 }

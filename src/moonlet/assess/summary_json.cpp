@@ -22,7 +22,7 @@ Json metrics_json(const std::vector<Metric>& metrics, double Metric::*field = &M
 Json task_json(const Decoder& decoder) {
   Json object{{"task", name_of(decoder.task)}};
   for (const ColumnSchema& target : decoder.targets) object["targets"].push_back(target.name);
-  if (decoder.task == Task::CLASSIFY) object["classes"] = decoder.classes;
+  if (decoder.has_classes()) object["classes"] = decoder.classes;
   if (decoder.positive >= 0) object["positive"] = decoder.classes[decoder.positive];
   if (decoder.threshold) object["threshold"] = *decoder.threshold;
   return object;

@@ -95,11 +95,15 @@ Model Fitting::train() {
   Trained trained = from_ ? continue_training(from_->network(), problem, options_, monitor_)
                           : find_recipe(options_.preset).train(problem, options_, monitor_);
 
-  HeldOutResult result = assess(decoder_, truth_, folds_, trained.held_out_outputs);
+  const bool drifts = split_.kind == SplitRule::TIME;
+  HeldOutResult result =
+      assess(with_true_totals(decoder_, truth_, problem, *trained.network, options_.threads),
+             truth_, folds_, trained.held_out_outputs, drifts);
   for (std::size_t k = 0; k < linear.size(); ++k) {
     if (k >= trained.held_out_outputs.size() || trained.held_out_outputs[k].empty()) linear[k] = {};
   }
-  if (!linear.empty()) record_.linear = assess(decoder_, truth_, folds_, linear).scores.metrics;
+  if (!linear.empty())
+    record_.linear = assess(decoder_, truth_, folds_, linear, drifts).scores.metrics;
   record_.scores = std::move(result.scores);
   record_.scores.confusion.clear();
   record_.baseline = std::move(result.baseline);

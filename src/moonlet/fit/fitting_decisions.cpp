@@ -94,22 +94,24 @@ void Fitting::clip_outliers(std::span<const TargetBounds> bounds, const Table& t
 }
 
 void Fitting::choose_task() {
+  const ValueOrder order = find_value_order(table_, roles_.targets, roles_.inputs());
   decoder_ = from_    ? from_->decoder()
-             : store_ ? probe_decoder(*store_, roles_.targets, options_)
-                      : choose_decoder(table_, roles_.targets, options_);
+             : store_ ? probe_decoder(*store_, roles_.targets, options_, order)
+                      : choose_decoder(table_, roles_.targets, task_options(options_), order);
   truth_ = read_learnable_truth(decoder_, table_, options_.weight);
   if (store_) {
     bounds_ = probe_target_bounds(*store_, roles_, decoder_, options_, truth_, positions_);
   } else {
-    bounds_ = find_target_bounds(decoder_, truth_, options_);
+    bounds_ = find_target_bounds(decoder_, truth_, task_options(options_));
     clip_outliers(bounds_, table_, truth_);
   }
   learnable_ = first_rows(truth_.rows);
   if (!from_ && decoder_.classes.size() == 2) {
-    const std::vector<double> shares = mean_truth(truth_, learnable_);
-    if (shares[0] < kRareShare / 2) decoder_.positive = 0;
+    TargetMoments moments;
+    moments.add(decoder_, truth_, learnable_);
+    if (moments.weight > 0 && moments.means[0] < kRareShare / 2) decoder_.positive = 0;
   }
-  apply_decision_options(options_, decoder_);
+  apply_decision_options(task_options(options_), decoder_);
 }
 
 void Fitting::choose_inputs() {

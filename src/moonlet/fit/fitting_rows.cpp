@@ -75,12 +75,13 @@ void Fitting::prepare_table() {
 
   // Scaling comes from the rows that the saved network learns from, and no others.
   const Rows& rows = plan_.learns_from_every_row ? learnable_ : folds_[0].train;
-  decoder_.baseline = mean_truth(truth_, rows);
+  TargetMoments moments;
+  moments.add(decoder_, truth_, rows);
+  learn_targets(moments, /*continues=*/from_ != nullptr, decoder_);
   weigh_by_baseline();
   if (from_) {
     encoder_ = from_->encoder();
   } else {
-    if (decoder_.task == Task::REGRESS) learn_target_scaling(truth_, rows, decoder_);
     EncoderLearner learner(plan_.encoding, encoded_columns(), rows.size(), options_.threads);
     learn_encoding(examples_, rows, learner);
     encoder_ = learner.finish();
@@ -141,7 +142,7 @@ void Fitting::hold_out_validation_rows() {
   const Examples& validation = validation_rows();
   TargetValues more = read_truth(decoder_, validation.table, options_.weight);
   check_learnable(decoder_, more, validation.table);
-  clip_outliers(find_target_bounds(decoder_, more, options_), validation.table, more);
+  clip_outliers(find_target_bounds(decoder_, more, task_options(options_)), validation.table, more);
   folds_ = {{learnable_, {}}};
   for (std::size_t row = 0; row < more.rows; ++row) {
     if (more.has_gap(row) || (!more.labels.empty() && more.labels[row] < 0)) continue;
@@ -157,7 +158,7 @@ void Fitting::hold_out_validation_rows() {
 }
 
 void Fitting::weigh_by_baseline() {
-  weigh_classes(options_, decoder_);
+  weigh_classes(task_options(options_), decoder_);
   if (has_rare_class(decoder_) && decoder_.positive >= 0 && !decoder_.threshold &&
       decoder_.class_weights.empty()) {
     note("Only " + rounded_text(100 * decoder_.baseline[decoder_.positive], 2) + "% of rows are " +

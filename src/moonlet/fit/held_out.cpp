@@ -1,11 +1,13 @@
 #include "moonlet/fit/held_out.hpp"
 
 #include "moonlet/kernels/arithmetic.hpp"
-#include "moonlet/tasks/calibration.hpp"
-#include "moonlet/tasks/scorer.hpp"
+#include "moonlet/tasks/task.hpp"
 
 namespace moonlet {
 namespace {
+
+/// So many rows give the mean prediction to within 0.4% of the target's standard deviation.
+constexpr int kRowsForTotals = 20'000;
 
 int half_of(std::uint32_t row) { return static_cast<int>(Random(1).bits(row) >> 31); }
 
@@ -66,49 +68,56 @@ std::vector<HeldOutRow> rows_to_calibrate(const std::vector<std::vector<HeldOutR
 
 }  // namespace
 
-HeldOutResult assess(const Decoder& decoder, const TargetValues& truth,
-                     const std::vector<Fold>& folds, const FoldOutputs& outputs) {
+HeldOutResult assess(const Decoder& decoder, const TargetValues& clipped,
+                     const std::vector<Fold>& folds, const FoldOutputs& outputs, bool drifts) {
+  const std::optional<TargetValues> given =
+      clipped.clipped.empty() ? std::nullopt : std::optional(clipped.as_given());
+  const TargetValues& truth = given ? *given : clipped;
+  const TaskRules& rules = decoder.rules();
   const int width = decoder.width();
   const auto by_fold = rows_by_fold(folds, outputs, width);
   HeldOutResult result{decoder};
-  Decoder for_half[2] = {decoder, decoder};
-  if (decoder.task != Task::REGRESS) {
-    std::vector<HeldOutRow> all = rows_to_calibrate(by_fold, folds, outputs, truth);
-    calibrate(all, truth, result.decoder);
-    const auto second = std::stable_partition(
-        all.begin(), all.end(), [](const HeldOutRow& held) { return half_of(held.row) == 0; });
-    calibrate({second, all.end()}, truth, for_half[0]);
-    calibrate({all.begin(), second}, truth, for_half[1]);
-  }
+  std::vector<HeldOutRow> all = rows_to_calibrate(by_fold, folds, outputs, truth);
+  rules.calibrate({all, truth, drifts}, result.decoder);
   if (by_fold.empty()) return result;
 
-  Scorer scorer(decoder);
+  Decoder for_half[2] = {decoder, decoder};
+  const auto second = std::stable_partition(
+      all.begin(), all.end(), [](const HeldOutRow& held) { return half_of(held.row) == 0; });
+  rules.calibrate({{second, all.end()}, truth, drifts}, for_half[0]);
+  rules.calibrate({{all.begin(), second}, truth, drifts}, for_half[1]);
+
+  const std::unique_ptr<Scorer> scorer = rules.scorer(decoder);
   std::vector<Scores> of_folds;
-  std::vector<std::vector<float>> errors(decoder.task == Task::REGRESS ? width : 0);
   std::vector<float> scratch(width);
   std::vector<double> prediction(width);
   for (const auto& rows : by_fold) {
-    Scorer fold_scorer(decoder);
+    const std::unique_ptr<Scorer> fold_scorer = rules.scorer(decoder);
     for (const auto& [row, row_outputs] : rows) {
       std::copy_n(row_outputs, width, scratch.begin());
       for_half[half_of(row)].decode(Matrix(scratch.data(), 1, width), prediction.data());
-      scorer.add(prediction.data(), truth, row);
-      if (by_fold.size() > 1) fold_scorer.add(prediction.data(), truth, row);
-      for (std::size_t j = 0; j < errors.size() && truth.weight(row) > 0; ++j) {
-        const double size = decoder.error_size(prediction[j], truth.row(row)[j]);
-        errors[j].push_back(static_cast<float>(std::min(size, 1e38)));
-      }
+      scorer->add(prediction.data(), truth, row);
+      if (by_fold.size() > 1) fold_scorer->add(prediction.data(), truth, row);
     }
-    if (by_fold.size() > 1) of_folds.push_back(fold_scorer.scores());
+    if (by_fold.size() > 1) of_folds.push_back(fold_scorer->scores());
   }
-  result.scores = scorer.scores();
-  result.baseline = scorer.baseline();
+  result.scores = scorer->scores();
+  result.baseline = scorer->baseline();
   add_spreads(of_folds, result.scores.metrics);
-  result.decoder.error_sizes.clear();
-  for (auto& sizes : errors) {
-    result.decoder.error_sizes.push_back(summarize_errors(std::move(sizes), width > 8 ? 199 : 999));
-  }
   return result;
+}
+
+Decoder with_true_totals(Decoder decoder, const TargetValues& truth, const Problem& problem,
+                         const Layer& network, int threads) {
+  if (!predicts_means(decoder)) return decoder;
+  // Of rows on disk, only those that are not held out are an even sample.
+  const bool has_all = problem.plan.learns_from_every_row && !problem.stored;
+  std::vector<std::uint32_t> rows = has_all ? problem.learnable : problem.folds.front().train;
+  const std::size_t most = std::clamp((1 << 20) / decoder.width(), 1000, kRowsForTotals);
+  const std::size_t count = rows.size();
+  std::erase_if(rows, [&](std::uint32_t row) { return Random(2).bits(row) % count >= most; });
+  match_totals(rows, problem.predict(network, rows, threads), truth, decoder);
+  return decoder;
 }
 
 }  // namespace moonlet

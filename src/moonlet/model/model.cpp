@@ -125,7 +125,7 @@ Model::Model(Encoder encoder, std::unique_ptr<Layer> network, Decoder decoder,
   if (const int outputs = network->out_width(encoder.width()); outputs != decoder.width()) {
     throw Error("the network gives " + count_of(outputs, "output") + ", but there are " +
                 std::to_string(decoder.width()) +
-                (decoder.task == Task::CLASSIFY ? " classes" : " targets"));
+                (decoder.has_classes() ? " classes" : " targets"));
   }
   network->prepare();
   if (!kernels::all_finite(network->parameters())) {

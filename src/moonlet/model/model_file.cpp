@@ -20,7 +20,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 constexpr int kDeepestLayer = 64;
 constexpr std::string_view kChecksumKey = R"("checksum":")";
 constexpr std::string_view kBlankChecksum = "00000000";
@@ -160,6 +160,7 @@ void fields(auto& field, Decoder& decoder) {
   field("scales", decoder.scales);
   field("offsets", decoder.offsets);
   field("shift", decoder.shift, 0);
+  field("floors", decoder.floors, {});
   field("positive", decoder.positive, -1);
   field("threshold", decoder.threshold, std::nullopt);
   field("class_weights", decoder.class_weights, {});
@@ -374,7 +375,8 @@ Model Model::from_bytes(std::string_view bytes, std::string_view name) {
   if (metadata("format") != "moonlet") {
     throw refusal("this safetensors file is not a moonlet model, or it is damaged");
   }
-  if (metadata("format_version") != std::to_string(kFormatVersion)) {
+  if (metadata("format_version") != "1" &&
+      metadata("format_version") != std::to_string(kFormatVersion)) {
     throw refusal("this model has format " + in_quotes(metadata("format_version")) +
                   ", which is newer than moonlet " MOONLET_VERSION " reads. Update moonlet.");
   }

@@ -11,12 +11,9 @@
 #include "moonlet/kernels/activation.hpp"
 #include "moonlet/kernels/loss.hpp"
 #include "moonlet/table/read_options.hpp"
+#include "moonlet/tasks/options.hpp"
 
 namespace moonlet {
-
-enum class Task : std::uint8_t { CLASSIFY, REGRESS, MULTILABEL };
-inline constexpr const char* kTaskNames[] = {"classify", "regress", "multilabel"};
-constexpr const char* name_of(Task task) { return kTaskNames[static_cast<int>(task)]; }
 
 enum class OptimizerKind : std::uint8_t { SGD, ADAM, ADAMW };
 inline constexpr const char* kOptimizerNames[] = {"sgd", "adam", "adamw"};
@@ -26,11 +23,6 @@ struct SplitRule {
   enum Kind : std::uint8_t { RANDOM, GROUP, TIME };
   Kind kind = RANDOM;
   std::string column = {};
-};
-
-struct ClassWeight {
-  std::string label;
-  double weight = 1;
 };
 
 /// What `Model::fit` is asked to do. Whatever is unset is decided from the table, or by the preset.
@@ -62,6 +54,12 @@ struct FitOptions {
   std::uint64_t seed = 0;
   int threads = 0;  ///< 0 for the default. The model does not depend on it.
 };
+
+inline TaskOptions task_options(const FitOptions& all) {
+  return {all.task,         all.loss,      all.log_target,
+          all.positive,     all.threshold, all.balance_classes,
+          all.class_weights};
+}
 
 /// One row of the option table, from which each front end builds its own options.
 template <class Options>

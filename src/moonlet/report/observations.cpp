@@ -48,7 +48,7 @@ Observations::Observations(const Model& model)
     : model_(model),
       decoder_(model.decoder()),
       sample_(std::min(kMostSampledRows, kMostSampledValues / model.inputs())) {
-  if (decoder_.task != Task::REGRESS) return;
+  if (decoder_.gives_probabilities()) return;
   for (int j = 0; j < std::min(decoder_.width(), kMostTargets); ++j) {
     coverage_.push_back(supported_levels(decoder_, j));
   }
@@ -90,7 +90,7 @@ void Observations::keep_in_sample(const Scored& scored, const TableEncoder& inpu
   SampledRow* sampled = sample_.offer();
   if (!sampled) return;
   for (int i = 0; i < model_.inputs(); ++i) sampled->raw.push_back(inputs.raw(i, scored.row));
-  if (decoder_.task == Task::CLASSIFY) sampled->label = scored.truth.labels[scored.row];
+  if (decoder_.has_classes()) sampled->label = scored.truth.labels[scored.row];
   for (std::size_t j = 0; j < coverage_.size(); ++j) {
     sampled->truth.push_back(scored.truth.row(scored.row)[j]);
     sampled->prediction.push_back(scored.prediction[j]);
@@ -140,7 +140,8 @@ void Observations::add_values(const Scored& scored) {
   const double* truth = scored.truth.row(scored.row);
   for (std::size_t j = 0; j < coverage_.size(); ++j) {
     for (Coverage& level : coverage_[j]) {
-      const auto [low, high] = decoder_.interval(scored.prediction[j], level.error_size);
+      const auto [low, high] =
+          decoder_.interval(scored.prediction[j], level.error_size, static_cast<int>(j));
       level.covered += low <= truth[j] && truth[j] <= high ? scored.weight : 0;
       level.width += scored.weight * (high - low);
     }

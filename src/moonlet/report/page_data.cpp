@@ -6,6 +6,7 @@
 #include "moonlet/assess/summary.hpp"
 #include "moonlet/report/probes.hpp"
 #include "moonlet/tasks/metric_text.hpp"
+#include "moonlet/tasks/task.hpp"
 
 namespace moonlet::report {
 namespace {
@@ -46,13 +47,13 @@ Json metrics_json(const Model& model, const Evaluation& evaluation) {
       return std::isnan(value) ? "" : metric_text(metric.name, value);
     };
     if (std::isnan(metric.value)) continue;
-    list.push_back(
-        {{"name", metric.name},
-         {"title", metric_title(metric.name) + metric_scope(model.decoder(), metric.name)},
-         {"value", text(evaluation.scores.metrics)},
-         {"baseline", text(evaluation.baseline)},
-         {"heldOut", text(record.scores.metrics)},
-         {"linear", text(record.linear)}});
+    list.push_back({{"name", metric.name},
+                    {"title", metric_title(metric.name) + model.decoder().rules().metric_scope(
+                                                              model.decoder(), metric.name)},
+                    {"value", text(evaluation.scores.metrics)},
+                    {"baseline", text(evaluation.baseline)},
+                    {"heldOut", text(record.scores.metrics)},
+                    {"linear", text(record.linear)}});
   }
   return list;
 }
@@ -106,7 +107,7 @@ Json axis_json(const ColumnEncoding& column) {
 }
 
 Json boundary_json(const Model& model, Sample sample, int threads) {
-  if (model.inputs() != 2 || model.decoder().task != Task::CLASSIFY) return nullptr;
+  if (model.inputs() != 2 || !model.decoder().has_classes()) return nullptr;
   const Regions regions = regions_of(model, sample, threads);
   if (regions.runs.empty()) return nullptr;
   Json object{{"side", Regions::kSide}, {"runs", regions.runs}, {"points", Json::array()}};
@@ -265,7 +266,7 @@ std::string page_data(const Model& model, const ReportOptions& options,
             {"summary", task_text(model.encoder(), decoder, model.record())},
             {"rows", scores.rows},
             {"notes", for_command(evaluation.notes)},
-            {"baselineTitle", baseline_title(decoder.task)},
+            {"baselineTitle", decoder.rules().baseline_title()},
             {"metrics", metrics_json(model, evaluation)},
             {"parts", parts_json(scores.parts)},
             {"importance", Json::array()},
@@ -283,7 +284,7 @@ std::string page_data(const Model& model, const ReportOptions& options,
   for (Json& note : data["notes"]) omit_folders(note, options.data_paths);
   for (Json& row : data["worst"]["rows"]) omit_folders(row["place"], options.data_paths);
   data["importanceTitle"] = metric_title(evaluation.importance_metric);
-  if (decoder.task == Task::REGRESS) {
+  if (!decoder.gives_probabilities()) {
     data["targets"] = targets_json(observations, sample);
     return script_text(data);
   }

@@ -55,9 +55,9 @@ std::vector<double> values_to_try(const Model& model, int column, Sample sample)
 }
 
 void keep_those_to_draw(const Decoder& decoder, std::vector<Effect::Curve>& curves) {
-  if (decoder.task == Task::REGRESS) {
+  if (!decoder.gives_probabilities()) {
     curves.resize(std::min<std::size_t>(curves.size(), kMostTargets));
-  } else if (decoder.task == Task::CLASSIFY && decoder.width() == 2) {
+  } else if (decoder.classes.size() == 2) {
     curves.erase(curves.begin() + (decoder.positive == 0 ? 1 : 0));
   } else if (curves.size() > kMostClasses) {
     std::ranges::stable_sort(curves, std::greater(), [](const Effect::Curve& curve) {

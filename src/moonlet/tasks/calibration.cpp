@@ -10,120 +10,187 @@ namespace moonlet {
 namespace {
 
 constexpr std::size_t kMostLogits = 1 << 20;
-constexpr int kMostRounds = 20;
-/// Draws the scale towards 1, so that a few rows that are all right cannot make it huge.
-constexpr double kPriorStrength = 1;
+constexpr int kMostRounds = 30;
+/// The scale s costs this times s − log s, so that a few rows that are all right cannot make it
+/// huge, nor a few that are all wrong make it 0.
+constexpr double kScalePrior = 2;
+/// An offset's precision: it takes about as many doubtful rows to move it halfway.
+constexpr double kOffsetPrior = 16;
 
-/// Rows of logits with their labels. A multilabel row becomes one row (0, z) for each label.
-struct Sample {
-  int width = 0;
-  std::vector<float> logits = {};
-  std::vector<int> labels = {};
-  std::vector<double> weights = {};
-};
-
-Sample draw_sample(std::span<const HeldOutRow> rows, const TargetValues& truth, Task task) {
-  Sample sample{.width = task == Task::CLASSIFY ? truth.width : 2};
-  const std::size_t every = 1 + rows.size() * truth.width / kMostLogits;
-  double total = 0;
-  for (const auto& [row, outputs] : rows) {
-    if (scramble(row + 1) % every != 0 || truth.weight(row) == 0) continue;
-    if (task == Task::CLASSIFY) {
-      sample.logits.insert(sample.logits.end(), outputs, outputs + truth.width);
-      sample.labels.push_back(truth.labels[row]);
-    } else {
+/// Fits link(scale × u + center + offset), where u is a logit less its center and lean. A scale
+/// about the centers leaves a rare class rare.
+class LogitFit {
+ public:
+  LogitFit(const HeldOutOutputs& held_out, const std::vector<double>& centers,
+           const std::vector<double>& leans, bool is_softmax)
+      : offsets(centers.size()), centers_(centers), is_softmax_(is_softmax) {
+    const TargetValues& truth = held_out.truth;
+    const std::size_t every = 1 + held_out.rows.size() * truth.width / kMostLogits;
+    double total = 0;
+    for (const auto& [row, outputs] : held_out.rows) {
+      if (scramble(row + 1) % every != 0 || truth.weight(row) == 0) continue;
       for (int j = 0; j < truth.width; ++j) {
-        sample.logits.insert(sample.logits.end(), {0, outputs[j]});
-        sample.labels.push_back(truth.row(row)[j] != 0);
+        logits_.push_back(static_cast<float>(outputs[j] - centers[j] - leans[j]));
+        goals.push_back(is_softmax ? truth.labels[row] == j : truth.row(row)[j] != 0);
+      }
+      total += weights_.emplace_back(truth.weight(row));
+    }
+    for (double& weight : weights_) weight *= static_cast<double>(weights_.size()) / total;
+  }
+
+  std::vector<float> probabilities() const {
+    const std::size_t width = centers_.size();
+    std::vector<float> p(logits_.size());
+    for (std::size_t i = 0; i < p.size(); i += width) {
+      for (std::size_t j = 0; j < width; ++j) {
+        p[i + j] = static_cast<float>(logits_[i + j] * scale + centers_[j] + offsets[j]);
       }
     }
-    total += truth.weight(row) * static_cast<double>(sample.labels.size() - sample.weights.size());
-    sample.weights.resize(sample.labels.size(), truth.weight(row));
+    const Matrix rows(p.data(), static_cast<int>(weights_.size()), static_cast<int>(width));
+    kernels::activate(is_softmax_ ? ActType::SOFTMAX : ActType::SIGMOID, rows, rows);
+    return p;
   }
-  for (double& weight : sample.weights) weight *= static_cast<double>(sample.labels.size()) / total;
-  return sample;
-}
 
-std::vector<float> probabilities(const Sample& sample, double scale,
-                                 const std::vector<double>& offsets) {
-  std::vector<float> values(sample.logits.size());
-  for (std::size_t i = 0; i < values.size(); i += sample.width) {
-    for (int j = 0; j < sample.width; ++j) {
-      values[i + j] = static_cast<float>(sample.logits[i + j] * scale + offsets[j]);
-    }
+  void solve(bool moves_scale, double offset_prior) {
+    for (int round = 0; round < kMostRounds && step(moves_scale, offset_prior) > 1e-3;) ++round;
   }
-  const Matrix rows(values.data(), static_cast<int>(sample.labels.size()), sample.width);
-  kernels::activate(ActType::SOFTMAX, rows, rows);
-  return values;
-}
 
-/// One Newton step on the log loss, which is convex in the scale.
-double improve_scale(const Sample& sample, double scale, const std::vector<double>& offsets) {
-  const std::vector<float> p = probabilities(sample, scale, offsets);
-  double slope = kPriorStrength * (scale - 1);
-  double curvature = kPriorStrength;
-  for (std::size_t row = 0; row < sample.labels.size(); ++row) {
-    const std::size_t first = row * sample.width;
-    double mean = 0;
-    double square = 0;
-    for (int j = 0; j < sample.width; ++j) {
-      const double lead = sample.logits[first + j] - sample.logits[first + sample.labels[row]];
-      mean += p[first + j] * lead;
-      square += p[first + j] * lead * lead;
-    }
-    slope += sample.weights[row] * mean;
-    curvature += sample.weights[row] * std::max(0.0, square - mean * mean);
-  }
-  return std::clamp(scale - slope / curvature, scale / 1.5, scale * 1.5);
-}
+  double scale = 1;
+  std::vector<double> offsets;
+  std::vector<float> goals;  ///< For each logit, the probability that it should give.
 
-/// Moves each class's expected count towards its true count.
-void improve_offsets(const Sample& sample, double scale, std::vector<double>& offsets) {
-  const std::vector<float> p = probabilities(sample, scale, offsets);
-  std::vector<double> expected(sample.width, 1);
-  std::vector<double> actual(sample.width, 1);
-  for (std::size_t row = 0; row < sample.labels.size(); ++row) {
-    actual[sample.labels[row]] += sample.weights[row];
-    for (int j = 0; j < sample.width; ++j) {
-      expected[j] += sample.weights[row] * p[row * sample.width + j];
+ private:
+  /// One Newton step on the log loss, which is convex. Returns its size.
+  double step(bool moves_scale, double offset_prior) {
+    struct Derivatives {
+      double slope, curvature, with_scale = 0;
+    };
+    const std::size_t width = centers_.size();
+    const std::vector<float> p = probabilities();
+    Derivatives of_scale{kScalePrior * (1 - 1 / scale), kScalePrior / (scale * scale)};
+    std::vector<Derivatives> of_offsets;
+    for (const double offset : offsets) of_offsets.push_back({offset_prior * offset, offset_prior});
+    for (std::size_t row = 0; row < weights_.size(); ++row) {
+      const std::size_t first = row * width;
+      double mean = 0;
+      for (std::size_t i = first; is_softmax_ && i < first + width; ++i) mean += p[i] * logits_[i];
+      for (std::size_t j = 0; j < width; ++j) {
+        const double u = logits_[first + j] - mean;
+        const double expected = weights_[row] * p[first + j];
+        const double variance = expected * (1 - p[first + j]);
+        const double error = expected - weights_[row] * goals[first + j];
+        const double with_scale = (is_softmax_ ? expected : variance) * u;
+        of_scale.slope += error * u;
+        of_scale.curvature += with_scale * u;
+        of_offsets[j].slope += error;
+        // Twice the diagonal bounds the softmax's terms between classes.
+        of_offsets[j].curvature += is_softmax_ ? 2 * variance : variance;
+        of_offsets[j].with_scale += with_scale;
+      }
     }
+    for (const auto& [slope, curvature, with_scale] : of_offsets) {
+      of_scale.slope -= with_scale * slope / curvature;
+      of_scale.curvature -= with_scale * with_scale / curvature;
+    }
+    const double wanted = -of_scale.slope / std::max(of_scale.curvature, 1e-9);
+    const double rise = moves_scale ? std::clamp(wanted, -scale / 3, scale / 2) : 0;
+    double size = std::abs(rise) / scale;
+    scale += rise;
+    for (std::size_t j = 0; j < width; ++j) {
+      const auto& [slope, curvature, with_scale] = of_offsets[j];
+      const double move = std::clamp(-(slope + with_scale * rise) / curvature, -1.0, 1.0);
+      offsets[j] += move;
+      size = std::max(size, std::abs(move));
+    }
+    return size;
   }
-  for (int j = 0; j < sample.width; ++j) offsets[j] += std::log(actual[j] / expected[j]);
+
+  const std::vector<double>& centers_;
+  bool is_softmax_;
+  std::vector<float> logits_;
+  std::vector<double> weights_;
+};
+
+/// The mean that the predictions for a sample should have, if those for all rows are to have
+/// `mean`: they follow the sample's targets as far as they follow any (a regression estimate).
+double goal_for_sample(std::span<const double> predictions, std::span<const double> targets,
+                       std::span<const double> weights, double mean) {
+  double apart = 0;
+  for (std::size_t i = 0; i < targets.size(); ++i) apart += weights[i] * (targets[i] - mean);
+  double covariance = 0;
+  double variance = 0;
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    const double step = targets[i] - mean - apart;
+    covariance += weights[i] * step * (predictions[i] - mean);
+    variance += weights[i] * step * step;
+  }
+  return mean + apart * (variance > 0 ? std::clamp(covariance / variance, 0.0, 1.0) : 0);
 }
 
 }  // namespace
 
-void calibrate(std::span<const HeldOutRow> rows, const TargetValues& truth, Decoder& decoder) {
-  const Sample sample = draw_sample(rows, truth, decoder.task);
-  const bool leans = !decoder.class_weights.empty();
-  std::vector<double> offsets(sample.width);
-  for (std::size_t j = 0; j < decoder.class_weights.size(); ++j) {
-    offsets[j] = -std::log(decoder.class_weights[j]);
-  }
-  double scale = 1;
-  for (int round = 0; round < kMostRounds && !sample.labels.empty(); ++round) {
-    const double before = scale;
-    scale = improve_scale(sample, scale, offsets);
-    if (leans) {
-      improve_offsets(sample, scale, offsets);
-    } else if (std::abs(scale - before) < 1e-3) {
-      break;
+void calibrate_logits(const HeldOutOutputs& held_out, std::vector<double> centers,
+                      Decoder& decoder) {
+  centers.resize(decoder.width());
+  std::vector<double> leans(centers.size());
+  std::ranges::transform(decoder.class_weights, leans.begin(),
+                         [](double w) { return std::log(w); });
+  LogitFit fit(held_out, centers, leans, decoder.link == Link::SOFTMAX);
+  if (!fit.goals.empty()) {
+    std::vector<float> own = held_out.drifts ? fit.probabilities() : std::vector<float>();
+    // Class weights lean a network by less than they say, once it knows its rows by heart.
+    fit.solve(/*moves_scale=*/true, decoder.class_weights.empty() ? kOffsetPrior : 1);
+    if (held_out.drifts) {
+      // Half of the scale is trusted, and the classes keep the shares that the network gave them.
+      fit.scale = std::sqrt(fit.scale);
+      fit.goals = std::move(own);
+      fit.solve(/*moves_scale=*/false, 1);
     }
   }
-  std::ranges::fill(decoder.scales, scale);
-  offsets.resize(decoder.scales.size());
-  decoder.offsets = std::move(offsets);
+  for (int j = 0; j < decoder.width(); ++j) {
+    decoder.scales[j] = fit.scale;
+    decoder.offsets[j] = fit.offsets[j] + centers[j] - fit.scale * (centers[j] + leans[j]);
+  }
 }
 
-std::vector<float> summarize_errors(std::vector<float> sizes, std::size_t most) {
-  std::ranges::sort(sizes);
-  if (sizes.size() <= most) return sizes;
-  std::vector<float> kept;
-  for (std::size_t k = 1; k <= most; ++k) {
-    const std::size_t rank = ((sizes.size() + 1) * k + most) / (most + 1);
-    kept.push_back(sizes[std::min(rank, sizes.size()) - 1]);
+bool predicts_means(const Decoder& decoder) {
+  return decoder.loss.type == LossType::POISSON ||
+         (decoder.loss.type == LossType::MSE && decoder.link == Link::IDENTITY);
+}
+
+void match_totals(std::span<const std::uint32_t> rows, std::span<const float> outputs,
+                  const TargetValues& truth, Decoder& decoder) {
+  std::vector<double> weights;
+  double total = 0;
+  for (const std::uint32_t row : rows) total += weights.emplace_back(truth.weight(row));
+  if (total == 0) return;
+  for (double& weight : weights) weight /= total;
+  const bool is_rate = decoder.link == Link::EXP;
+  std::vector<double> predictions(rows.size());
+  std::vector<double> targets(rows.size());
+  for (int j = 0; j < decoder.width(); ++j) {
+    double mean = 0;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      const double value = outputs[i * truth.width + j] * decoder.scales[j] + decoder.offsets[j];
+      predictions[i] = is_rate ? std::exp(value) : value;
+      targets[i] = truth.row(rows[i])[j];
+      mean += weights[i] * predictions[i];
+    }
+    const double goal = goal_for_sample(predictions, targets, weights, decoder.baseline[j]);
+    double move = is_rate ? std::log(goal / mean) : goal - mean;
+    // A floor only adds to the mean, so Newton's steps come down to the goal from here.
+    for (int round = 0; round < kMostRounds && !is_rate && decoder.has_floor(j); ++round) {
+      double floored = 0;
+      double above = 0;
+      for (std::size_t i = 0; i < rows.size(); ++i) {
+        floored += weights[i] * std::max(predictions[i] + move, decoder.floors[j]);
+        above += predictions[i] + move > decoder.floors[j] ? weights[i] : 0;
+      }
+      if (floored - goal <= 1e-9 * goal || above == 0) break;
+      move -= (floored - goal) / above;
+    }
+    if (std::isfinite(move) && decoder.scales[j] != 0) decoder.offsets[j] += move;
   }
-  return kept;
 }
 
 }  // namespace moonlet

@@ -1,5 +1,7 @@
 #pragma once
 
+// Last corrections to a decoder, from what the trained network gives.
+
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -14,11 +16,26 @@ struct HeldOutRow {
   const float* outputs;
 };
 
-/// Sets the decoder's scales and offsets so that its probabilities come true as often as they say.
-/// This also takes out the lean that class weights gave the network.
-void calibrate(std::span<const HeldOutRow> rows, const TargetValues& truth, Decoder& decoder);
+struct HeldOutOutputs {
+  std::span<const HeldOutRow> rows;
+  const TargetValues& truth;
+  /// They are the latest rows. Their errors are then partly of a drift, which the saved network has
+  /// learnt since and the future need not repeat.
+  bool drifts = false;
+};
 
-/// The order statistics that conformal intervals need, from one target's held-out errors.
-std::vector<float> summarize_errors(std::vector<float> sizes, std::size_t most);
+/// Sets one scale for all logits and an offset for each, for the least log loss. `centers` are the
+/// logits of knowing nothing, if known. This also takes out the lean that class weights gave.
+void calibrate_logits(const HeldOutOutputs& held_out, std::vector<double> centers,
+                      Decoder& decoder);
+
+/// Not a median, a quantile, a geometric mean or a robust mean.
+bool predicts_means(const Decoder& decoder);
+
+/// Moves the offsets until the mean prediction, floor and all, is the decoder's baseline: gradient
+/// descent stops short of that on a rare or heavy-tailed target. `rows` are a random sample of the
+/// training rows, and `outputs` the saved network's for them.
+void match_totals(std::span<const std::uint32_t> rows, std::span<const float> outputs,
+                  const TargetValues& truth, Decoder& decoder);
 
 }  // namespace moonlet

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <span>
 #include <string>
@@ -8,12 +9,15 @@
 
 #include "moonlet/base/matrix.hpp"
 #include "moonlet/graph/decoding.hpp"
-#include "moonlet/model/options.hpp"
 #include "moonlet/table/table.hpp"
+#include "moonlet/tasks/options.hpp"
 
 namespace moonlet {
 
+class TaskRules;
+
 inline constexpr std::size_t kMaxClasses = 10'000;
+inline constexpr double kNoFloor = std::numeric_limits<double>::lowest();
 
 enum class Link : std::uint8_t { IDENTITY, SOFTMAX, SIGMOID, EXP };
 inline constexpr const char* kLinkNames[] = {"identity", "softmax", "sigmoid", "exp"};
@@ -28,6 +32,9 @@ struct Decoder {
   std::vector<double> scales = {};
   std::vector<double> offsets = {};
   double shift = 0;  ///< Above 0 only for the logarithm of a target that has zeros.
+  /// The least prediction of each target: 0 if it was never negative in training, and otherwise
+  /// `kNoFloor`. Empty if none has one.
+  std::vector<double> floors = {};
 
   // The label is `positive` if there is a `threshold` and its probability reaches it. Otherwise it
   // is the first class with the most probability × weight, leaving out `positive` if there is a
@@ -49,8 +56,22 @@ struct Decoder {
   /// value = output × scale + offset. With neither, outputs pass as they are.
   static Decoder of_values(const std::vector<std::string>& targets, std::vector<double> scales = {},
                            std::vector<double> offsets = {});
+  static Decoder unscaled(Task task, Link link, LossType loss,
+                          const std::vector<std::string>& targets, std::size_t width);
 
   int width() const { return static_cast<int>(scales.size()); }
+  const TaskRules& rules() const;
+  bool gives_probabilities() const;
+  /// Whether the answer is one class, which `choose` gives.
+  bool has_classes() const { return !classes.empty(); }
+  /// Whether each output is a yes or a no, which `is_on` gives.
+  bool has_labels() const { return gives_probabilities() && !has_classes(); }
+  const std::string& output_name(int j) const {
+    return has_classes() ? classes[j] : targets[j].name;
+  }
+  bool has_floor(int j) const { return !floors.empty() && floors[j] != kNoFloor; }
+  /// A target on the scale on which the network learns it, before standardising.
+  double learnt(double value) const;
   /// Throws if the fields contradict each other.
   void validate() const;
 
@@ -64,6 +85,8 @@ struct Decoder {
     if (shift != 0) {
       take(op::Subtract{shift});
       take(op::AtLeast{});
+    } else if (!floors.empty()) {
+      take(op::AtLeast{floors});
     }
   }
 
@@ -78,7 +101,7 @@ struct Decoder {
   };
   /// The error size that covers this share of rows. Throws if too few rows were held out to say.
   double error_size_for(int target, double coverage) const;
-  Interval interval(double prediction, double error_size) const;
+  Interval interval(double prediction, double error_size, int target = 0) const;
   /// The size of one error, on the scale on which errors are alike: the inverse of `interval`.
   double error_size(double prediction, double truth) const;
 };

@@ -40,14 +40,4 @@ std::string metric_title(std::string name) {
   return name;
 }
 
-std::string metric_scope(const Decoder& decoder, std::string_view name) {
-  if (decoder.task == Task::REGRESS) return decoder.width() > 1 ? " (mean)" : "";
-  if (name != "recall" && name != "precision" && name != "average_precision") return "";
-  return decoder.positive >= 0 ? " of " + in_quotes(decoder.classes[decoder.positive]) : " (mean)";
-}
-
-const char* baseline_title(Task task) {
-  return task == Task::REGRESS ? "always the mean" : "always the commonest";
-}
-
 }  // namespace moonlet

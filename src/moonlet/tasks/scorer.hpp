@@ -1,60 +1,46 @@
 #pragma once
 
-#include <cstdint>
-#include <map>
 #include <vector>
 
-#include "moonlet/tasks/ranking.hpp"
 #include "moonlet/tasks/scores.hpp"
 #include "moonlet/tasks/targets.hpp"
 
 namespace moonlet {
 
-/// Adds up predictions against the truth, a row at a time, in bounded memory.
+/// Adds up predictions against the truth, a row at a time, in bounded memory. Each task has its
+/// own: see `TaskRules::scorer`.
 class Scorer {
  public:
-  /// The decoder must outlive it.
-  explicit Scorer(const Decoder& decoder);
+  virtual ~Scorer() = default;
 
   /// The row must have no gap.
-  void add(const double* prediction, const TargetValues& truth, std::size_t row);
+  void add(const double* prediction, const TargetValues& truth, std::size_t row) {
+    ++rows_;
+    if (truth.weight(row) == 0) return;
+    weight_ += truth.weight(row);
+    add_row(prediction, truth, row, truth.weight(row));
+  }
 
   std::size_t rows() const { return rows_; }
-  Scores scores() const;
+  virtual Scores scores() const = 0;
   /// The metrics of always predicting the decoder's baseline; none if it has none.
-  std::vector<Metric> baseline() const;
+  virtual std::vector<Metric> baseline() const = 0;
+
+ protected:
+  /// Of all rows, the one that is being added included.
+  double total_weight() const { return weight_; }
 
  private:
-  struct Errors {
-    double squared = 0, absolute = 0, special = 0, below = 0;
-  };
-  /// Weighted sums for one class, label or target.
-  struct Part {
-    std::size_t rows = 0;
-    double actual = 0, predicted = 0, hit = 0;
-    double mean = 0, variation = 0;
-    Errors errors, baseline_errors;
-  };
+  virtual void add_row(const double* prediction, const TargetValues& truth, std::size_t row,
+                       double weight) = 0;
 
-  void add_class(const double* probabilities, int label, double weight);
-  void add_labels(const double* probabilities, const double* truth, double weight);
-  void add_values(const double* values, const double* truth, double weight);
-  void add_error(double prediction, double truth, double weight, Errors& errors) const;
-  Scores class_scores() const;
-  std::vector<Metric> value_metrics(const Part& part, const Errors& errors) const;
-  std::vector<Metric> overall_value_metrics(Errors Part::*errors) const;
-
-  const Decoder& decoder_;
-  std::vector<Part> parts_;
-  std::vector<double> class_values_;  ///< If every class is a number.
-  std::map<std::pair<int, int>, std::size_t> confusion_;
-  Ranking ranking_;
   std::size_t rows_ = 0;
   double weight_ = 0;
-  double correct_ = 0;
-  double all_correct_ = 0;
-  double log_loss_ = 0;
-  double class_distance_ = 0;
 };
+
+/// The mean of a metric over the parts that define it.
+double mean_over(const std::vector<PartScores>& parts, std::string_view name);
+/// Moves a metric to the front.
+void lead_with(std::string_view name, std::vector<Metric>& metrics);
 
 }  // namespace moonlet

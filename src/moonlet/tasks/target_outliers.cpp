@@ -36,14 +36,12 @@ double sane_distance(std::vector<double> distances) {
 
 TargetBounds bounds_of(const Decoder& decoder, std::vector<double> values) {
   if (values.empty()) return {};
-  const bool learns_logs = decoder.link == Link::EXP && decoder.loss.type != LossType::POISSON;
-  const auto learnt = [&](double y) { return learns_logs ? std::log(y + decoder.shift) : y; };
   const auto middle = values.begin() + std::ssize(values) / 2;
   std::ranges::nth_element(values, middle);
-  const double median = learnt(*middle);
+  const double median = decoder.learnt(*middle);
   std::vector<double> distances;
   distances.reserve(values.size());
-  for (const double value : values) distances.push_back(std::abs(learnt(value) - median));
+  for (const double value : values) distances.push_back(std::abs(decoder.learnt(value) - median));
   const double sane = sane_distance(distances);
   if (std::isinf(sane)) return {};
   TargetBounds bounds{*middle, *middle};
@@ -57,10 +55,10 @@ TargetBounds bounds_of(const Decoder& decoder, std::vector<double> values) {
 }  // namespace
 
 std::vector<TargetBounds> find_target_bounds(const Decoder& decoder, const TargetValues& truth,
-                                             const FitOptions& options) {
+                                             const TaskOptions& options) {
   std::vector<TargetBounds> bounds;
   const bool insists = options.loss && options.loss->type == LossType::MSE;
-  for (int j = 0; j < truth.width && decoder.task == Task::REGRESS && !insists; ++j) {
+  for (int j = 0; j < truth.width && !decoder.gives_probabilities() && !insists; ++j) {
     std::vector<double> values;
     for (std::size_t row = 0; row < truth.rows; ++row) {
       if (!std::isnan(truth.row(row)[j])) values.push_back(truth.row(row)[j]);
@@ -81,17 +79,19 @@ void clip_target_outliers(std::span<const TargetBounds> bounds, const Decoder& d
       if (count++ == 0) {
         first = table.where(row) + ": the target " + in_quotes(decoder.targets[j].name) + " is " +
                 number_text(value) + ", far beyond all others, so it counts as " +
-                rounded_text(held) + " in training and in the scores";
+                rounded_text(held) + " in training";
       }
+      truth.clipped.emplace_back(row * bounds.size() + j, value);
       value = held;
     }
   }
 }
 
-std::string target_outliers_note(const UnusualRows::Count& found) {
+Message target_outliers_note(const UnusualRows::Count& found) {
   return found.first +
          (found.rows > 1 ? " (and likewise " + count_of(found.rows - 1, "more value") + ")" : "") +
-         ". Fix it, or pass --missing if it marks a gap, or --loss mse if it is true.";
+         ". Fix it, or pass " + option("missing") + " if it marks a gap, or " +
+         option("loss", "mse") + " if it is true.";
 }
 
 }  // namespace moonlet

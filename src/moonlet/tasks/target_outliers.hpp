@@ -19,12 +19,13 @@ struct TargetBounds {
 
 /// One for each target. There are none unless the task is REGRESS, nor with --loss mse.
 std::vector<TargetBounds> find_target_bounds(const Decoder& decoder, const TargetValues& truth,
-                                             const FitOptions& options);
+                                             const TaskOptions& options);
 
-/// Moves the values beyond their bounds onto them, and adds them to `found`.
+/// Moves the values beyond their bounds onto them, and adds them to `found`. Scores are of
+/// `truth.as_given()`.
 void clip_target_outliers(std::span<const TargetBounds> bounds, const Decoder& decoder,
                           const Table& table, TargetValues& truth, UnusualRows::Count& found);
 /// It names the first.
-std::string target_outliers_note(const UnusualRows::Count& found);
+Message target_outliers_note(const UnusualRows::Count& found);
 
 }  // namespace moonlet

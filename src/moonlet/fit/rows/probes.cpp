@@ -102,7 +102,7 @@ bool varies_from(const Column& model, const Column& column) {
 }  // namespace
 
 Decoder probe_decoder(const RowStore& store, std::span<const std::size_t> targets,
-                      const FitOptions& options) {
+                      const FitOptions& options, ValueOrder order) {
   // Several targets are never classes, and three values show that one is not a yes or a no.
   std::vector witnesses(targets.size(), Witnesses(targets.size() == 1 ? kMaxClasses : 2));
   const std::size_t count = std::min(kProbedRows, store.sample_size(budget::kProbe, 0));
@@ -117,7 +117,7 @@ Decoder probe_decoder(const RowStore& store, std::span<const std::size_t> target
   };
   Table table = store.gather(std::vector(targets.begin(), targets.end()), pick).examples.table;
   for (Column& column : table.columns) normalize_categories(column);
-  return choose_decoder(table, first_columns(targets.size()), options);
+  return choose_decoder(table, first_columns(targets.size()), task_options(options), order);
 }
 
 SplitRule probe_split(const RowStore& store, const Roles& roles, const SplitRule& of_sample) {
@@ -152,7 +152,7 @@ std::vector<TargetBounds> probe_target_bounds(const RowStore& store, const Roles
                                               const Decoder& decoder, const FitOptions& options,
                                               TargetValues sample,
                                               std::span<const std::uint64_t> positions) {
-  if (decoder.task != Task::REGRESS) return {};
+  if (decoder.gives_probabilities()) return {};
   const std::size_t width = roles.targets.size();
   std::vector<Extremes> extremes(width);
   store.for_each(roles.targets, [&](const Piece& piece) {
@@ -183,7 +183,7 @@ std::vector<TargetBounds> probe_target_bounds(const RowStore& store, const Roles
     std::size_t row = first;
     for (const double value : extremes[j].trim()) sample.values[row++ * width + j] = value;
   }
-  return find_target_bounds(decoder, sample, options);
+  return find_target_bounds(decoder, sample, task_options(options));
 }
 
 void keep_rarely_varying(const RowStore& store, const Table& sample,

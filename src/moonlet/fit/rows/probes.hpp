@@ -11,13 +11,14 @@
 #include "moonlet/fit/rows/row_store.hpp"
 #include "moonlet/fit/splits/hidden_groups.hpp"
 #include "moonlet/table/screening.hpp"
+#include "moonlet/tasks/choose_task.hpp"
 #include "moonlet/tasks/target_outliers.hpp"
 
 namespace moonlet {
 
 /// As `choose_decoder`, with every class however rare.
 Decoder probe_decoder(const RowStore& store, std::span<const std::size_t> targets,
-                      const FitOptions& options);
+                      const FitOptions& options, ValueOrder order);
 
 /// As `detect_split`, which has seen `sample`. A sample seldom has two rows of a small group.
 SplitRule probe_split(const RowStore& store, const Roles& roles, const SplitRule& of_sample);
