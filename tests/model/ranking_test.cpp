@@ -68,14 +68,12 @@ TEST(Importance, IsTheSameWhetherOrNotTheFirstLayerRunsOnce) {
                            i % 7 == 0 ? kUnknown : Random(3).normal(i)});
     truth.labels.push_back(i % 2);
   }
-  Tensor features(kRows, encoder.width());
-  encoder.encode(raw.data(), features.view());
   const auto importance = [&](bool is_nested) {
     Description layers = {.kind = "sequential"};
     const MLP mlp({encoder.width(), 9, 2}, ActType::TANH, /*use_softmax=*/false);
     layers.children = is_nested ? std::vector{mlp.describe()} : mlp.describe().children;
     const Model model(encoder, build_layer(layers), Decoder::of_classes("y", {"no", "yes"}));
-    return permutation_importance(model, features.view(), truth, 2);
+    return permutation_importance(model, raw, truth, 2);
   };
   const std::vector<Importance> wanted = importance(true), found = importance(false);
   ASSERT_EQ(found.size(), 3U);

@@ -66,33 +66,31 @@ class Evaluator::State {
     if (sample_.items().size() < 2) return evaluation;
 
     TargetValues truth;
-    std::vector<float> features;
+    std::vector<double> raw;
     for (const auto& [key, row] : sample_.items()) {
       truth.append(row.truth);
-      features.insert(features.end(), row.features.begin(), row.features.end());
+      raw.insert(raw.end(), row.raw.begin(), row.raw.end());
     }
-    const ConstMatrix rows(features.data(), static_cast<int>(truth.rows), model_.encoder().width());
     evaluation.importance_metric = model_.decoder().rules().importance_metric();
-    evaluation.importance = permutation_importance(model_, rows, truth, options_.threads);
+    evaluation.importance = permutation_importance(model_, raw, truth, options_.threads);
     return evaluation;
   }
 
  private:
   struct SampledRow {
-    std::vector<float> features;
+    std::vector<double> raw;
     TargetValues truth;
   };
 
   void sample(const Table& chunk, const TargetValues& truth) {
     const TableEncoder encoder(model_.encoder(), chunk);
-    const int width = model_.encoder().width();
     for (std::size_t row = 0; row < truth.rows; ++row) {
       if (truth.has_gap(row)) continue;
       SampledRow* place = sample_.offer();
       if (!place) continue;
       SampledRow& sampled = *place;
-      sampled.features.resize(width);
-      encoder.encode(row, Matrix(sampled.features.data(), 1, width));
+      sampled.raw.resize(model_.inputs());
+      for (int i = 0; i < model_.inputs(); ++i) sampled.raw[i] = encoder.raw(i, row);
       sampled.truth = {.rows = 1, .width = truth.width, .weights = {truth.weight(row)}};
       if (truth.labels.empty()) {
         sampled.truth.values.assign(truth.row(row), truth.row(row + 1));

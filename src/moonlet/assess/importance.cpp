@@ -34,8 +34,19 @@ Dense* first_dense(const Layer& network) {
 /// dense layer only by its own weights, so that layer, which is most of a wide network, runs once.
 class Dealer {
  public:
-  Dealer(const Model& model, const ConstMatrix& features)
-      : model_(model), rest_(model), features_(features), intact_(features) {
+  Dealer(const Model& model, const ConstMatrix& features, std::span<const double> raw)
+      : encoder_(model.encoder()),
+        rest_(model),
+        features_(features),
+        raw_(raw),
+        intact_(features),
+        readers_(encoder_.columns().size()) {
+    for (const EncodingGraph::Node& node : encoder_.graph().nodes()) {
+      for (const int input : node.inputs) {
+        auto& readers = readers_[encoder_.column_of(input)];
+        if (readers.empty() || readers.back() != &node) readers.push_back(&node);
+      }
+    }
     Dense* first = first_dense(model.network());
     if (!first) return;
     weights_ = first->weights();
@@ -56,34 +67,50 @@ class Dealer {
   /// must be dealt by 0 before another column. The rows are in random order, so this is a shuffle
   /// in which no row keeps its value.
   void deal(int column, int by, const Matrix& rows) const {
-    const FeaturePlace place = model_.encoder().places()[column];
-    const int extras = model_.encoder().columns()[column].extras();
     const std::size_t width = rows.cols();
     if (!weights_.empty() && by == 0) return;
+    std::vector<float> mixed;
     for (int row = 0; row < rows.rows(); ++row) {
       const float* own = features_.row(row);
-      const float* dealt = features_.row((row + by) % rows.rows());
       const std::span to(rows.row(row), width);
       if (!weights_.empty()) std::copy_n(intact_.row(row), width, to.data());
-      const auto take = [&](int i) {
-        if (weights_.empty()) {
-          to[i] = dealt[i];
-        } else if (dealt[i] != own[i]) {
-          kernels::add_scaled(to, dealt[i] - own[i], {weights_.row(i), width}, to);
+      for (const EncodingGraph::Node* node : readers_[column]) {
+        const float* dealt = dealt_features(*node, column, row, (row + by) % rows.rows(), mixed);
+        for (int i = node->first, end = i + node->width(); i < end; ++i, ++dealt) {
+          if (weights_.empty()) {
+            to[i] = *dealt;
+          } else if (*dealt != own[i]) {
+            kernels::add_scaled(to, *dealt - own[i], {weights_.row(i), width}, to);
+          }
         }
-      };
-      if (place.value >= 0) take(place.value);
-      for (int i = 0; i < extras; ++i) take(place.first_extra + i);
+      }
     }
   }
 
  private:
-  const Model& model_;
+  /// A node's features for `row` with the column of `giver`. Those that also depend on another
+  /// column are in neither row, and are computed in `mixed`.
+  const float* dealt_features(const EncodingGraph::Node& node, int column, int row, int giver,
+                              std::vector<float>& mixed) const {
+    const auto is_dealt = [&](int input) { return encoder_.column_of(input) == column; };
+    if (std::ranges::all_of(node.inputs, is_dealt)) return features_.row(giver) + node.first;
+    const auto in = [&](int k) {
+      const std::size_t from = is_dealt(node.inputs[k]) ? giver : row;
+      return raw_[from * encoder_.raw_width() + node.inputs[k]];
+    };
+    mixed.assign(node.width(), 0);
+    std::visit([&](const auto& operation) { operation(in, mixed.data()); }, node.operation);
+    return mixed.data();
+  }
+
+  const Encoder& encoder_;
   Model rest_;
   ConstMatrix features_;
+  std::span<const double> raw_;
   ConstMatrix weights_;  ///< Empty unless the first layer is split off.
   Tensor sums_;
   ConstMatrix intact_;
+  std::vector<std::vector<const EncodingGraph::Node*>> readers_;  ///< For each column.
 };
 
 double mean_loss(const Model& model, const ConstMatrix& features, const TargetValues& truth) {
@@ -102,11 +129,13 @@ double importance_work(const Model& model) {
          kWorkOfAnOutput * model.outputs();
 }
 
-std::vector<Importance> permutation_importance(const Model& model, const ConstMatrix& features,
+std::vector<Importance> permutation_importance(const Model& model, std::span<const double> raw,
                                                const TargetValues& truth, int threads) {
   const Encoder& encoder = model.encoder();
-  const int rows = features.rows();
-  const Dealer dealer(model, features);
+  const auto rows = static_cast<int>(truth.rows);
+  Tensor features(rows, encoder.width());
+  encoder.encode(raw.data(), features.view());
+  const Dealer dealer(model, features.view(), raw);
   const double intact = mean_loss(dealer.model(), dealer.intact(), truth);
   const int shuffles = std::clamp(kRowsToTry / rows, 1, std::min(5, rows - 1));
 

@@ -1,9 +1,10 @@
 #include "moonlet/assess/summary.hpp"
 
+#include <map>
+
 #include "moonlet/io/memory_limit.hpp"
 #include "moonlet/io/number_text.hpp"
 #include "moonlet/io/text_table.hpp"
-#include "moonlet/table/csv_writer.hpp"
 #include "moonlet/tasks/metric_text.hpp"
 #include "moonlet/tasks/task.hpp"
 
@@ -85,32 +86,6 @@ std::string importance_text(const Evaluation& evaluation) {
          " when a column is shuffled:\n" + table.text();
 }
 
-std::string bound_text(ColumnType type, double value, int digits) {
-  if (type != ColumnType::DATE) return rounded_text(value, digits);
-  CsvWriter writer;
-  writer.date(value);
-  return writer.take();
-}
-
-std::string values_text(const ColumnEncoding& column) {
-  if (!column.is_category()) {
-    if (!std::isfinite(column.lowest) || !std::isfinite(column.highest)) return "";
-    // Enough digits to show two of the range's own.
-    const double range = column.highest - column.lowest;
-    const double needed = range > 0 ? std::log10(std::abs(column.highest) / range) + 2 : 0;
-    const int digits = static_cast<int>(std::ceil(std::clamp(needed, 4.0, 17.0)));
-    return bound_text(column.type, column.lowest, digits) + " to " +
-           bound_text(column.type, column.highest, digits);
-  }
-  std::string text = std::to_string(column.categories.size());
-  text += column.pools_rare ? " and rarer ones" : "";
-  for (std::size_t i = 0; i < column.categories.size(); ++i) {
-    if (text.size() + column.categories[i].size() > 48) return text + (i > 0 ? ", ..." : "");
-    text += (i == 0 ? ": " : ", ") + column.categories[i];
-  }
-  return text;
-}
-
 void add_layers(const Layer& layer, const std::string& indent, TextTable& table) {
   std::string detail(64, '\0');
   layer.print_detail(detail);
@@ -142,23 +117,22 @@ std::string columns_text(const Encoder& encoder, const TrainingRecord& record,
   std::vector<const ColumnEncoding*> shown;
   for (const ColumnEncoding& column : encoder.columns()) shown.push_back(&column);
   std::ranges::stable_sort(shown, std::greater(), [](const ColumnEncoding* column) {
-    return 4 * (column->gaps > 0) + 2 * (column->type == ColumnType::DATE) + column->is_category();
+    return 4 * (column->gaps > 0) + 2 * column->is_date() + column->is_category();
   });
   std::size_t listed = shown.size() <= most_lines ? shown.size() : most_lines - 1;
-  const auto is_plain = [](const ColumnEncoding* c) {
-    return c->gaps == 0 && c->type == ColumnType::NUMBER;
-  };
+  const auto is_plain = [](const ColumnEncoding* c) { return c->gaps == 0 && c->is_number(); };
   if (listed < shown.size()) {
     listed = std::min<std::size_t>(listed, std::ranges::find_if(shown, is_plain) - shown.begin());
   }
-  std::size_t unlisted[3] = {};
-  for (std::size_t i = listed; i < shown.size(); ++i) ++unlisted[static_cast<int>(shown[i]->type)];
+  std::map<ColumnType, std::size_t> unlisted;
+  for (std::size_t i = listed; i < shown.size(); ++i) ++unlisted[shown[i]->type];
   shown.resize(listed);
   std::ranges::sort(shown);
 
   TextTable table("l");
   for (const ColumnEncoding* column : shown) {
-    table.add({column->name, std::string(type_name(column->type)), values_text(*column),
+    table.add({column->name, std::string(type_name(column->type)),
+               column->kind().values_text(*column),
                column->gaps > 0 ? count_of(column->gaps, "gap") : ""});
   }
   for (std::size_t i = 0; i < std::min(record.left_out.size(), most_lines); ++i) {
@@ -168,9 +142,7 @@ std::string columns_text(const Encoder& encoder, const TrainingRecord& record,
   const auto count = [&](std::size_t columns, const std::string& noun) {
     if (columns > 0) rest += (rest.empty() ? "" : ", ") + count_of(columns, noun + " column");
   };
-  for (const auto type : {ColumnType::NUMBER, ColumnType::DATE, ColumnType::CATEGORY}) {
-    count(unlisted[static_cast<int>(type)], std::string(type_name(type)));
-  }
+  for (const auto& [type, columns] : unlisted) count(columns, std::string(type_name(type)));
   count(record.left_out.size() - std::min(record.left_out.size(), most_lines), "left-out");
   if (rest.empty()) return table.text();
   return table.text() + (shown.empty() ? "  " : "  and ") + rest + " (`summary` lists them)\n";

@@ -1,80 +1,30 @@
 #pragma once
 
-// Raw columns to a network's inputs. The comments here are the specification that exporters follow.
+// Raw columns to a network's inputs.
 
-#include <algorithm>
-#include <cmath>
-#include <cstdint>
-#include <limits>
+#include <memory>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
-#include "moonlet/base/matrix.hpp"
-#include "moonlet/base/message.hpp"
-#include "moonlet/io/text.hpp"
-#include "moonlet/table/table.hpp"
+#include "moonlet/columns/column_kind.hpp"
+#include "moonlet/columns/unusual_rows.hpp"
 
 namespace moonlet {
 
-/// How one column becomes features. Its raw value is a number, seconds since 1970, or a position in
-/// `categories`; NaN is a gap, and any other value of a category is one that training never saw.
-struct ColumnEncoding : ColumnSchema {
-  // A number or a date gives `scaled(x)`, or 0 for a gap. Its extras are the sine and cosine of
-  // 2π x / period for each period (both 0 for a gap), then the gap's indicator if `marks_gaps`.
-  double center = 0;
-  double scale = 1;    ///< 0 for a constant.
-  double limit = 1e6;  ///< z is clamped to ± this, so that no finite input overflows the network.
-  bool clips = false;  ///< Whether z becomes z / sqrt(1 + (z / 3)²).
-  std::vector<double> periods = {};
-
-  // A category has a slot for each of `categories`, then one for all others if `pools_rare`, then
-  // one for a gap if `marks_gaps`. Its extras are one-hot, and all 0 for a value with no slot.
-  // With `as_index` it gives a single feature instead: the slot plus 1, or 0 with no slot.
-  std::vector<std::string> categories = {};
-  bool pools_rare = false;
-  bool as_index = false;
-
-  bool marks_gaps = false;
-
-  // What training saw. These never change a prediction.
-  double lowest = -std::numeric_limits<double>::infinity();
-  double highest = std::numeric_limits<double>::infinity();
-  std::size_t gaps = 0;
-
-  int slots() const { return static_cast<int>(categories.size()) + pools_rare + marks_gaps; }
-  /// The slot of a category's raw value, or -1.
-  int slot_of(double raw) const;
-  int extras() const;
-  /// A number outside it counts among the `UnusualRows`.
-  std::pair<double, double> usual_range() const;
-
-  float scaled(double x) const;
-};
-
-/// An encoded row holds all scaled values, then all extras, then all indices, each in column order.
-struct FeatureLayout {
-  int numbers = 0;
-  int extras = 0;
-  std::vector<int> index_levels = {};  ///< For each index feature: its values are below this.
-  std::vector<int> times = {};         ///< Which of the `numbers` are dates.
-  int statistics = 0;                  ///< How many of the last `numbers` come from lookup tables.
-
-  int width() const { return numbers + extras + static_cast<int>(index_levels.size()); }
-};
-
-/// Where a column's features are in an encoded row.
+/// Where a column's raw values are in a row, and its own features in an encoded row.
 struct FeaturePlace {
+  int first_raw = 0;
   int value = -1;  ///< The scaled value or the index; -1 for a one-hot category.
   int first_extra = 0;
+  int extras = 0;
 };
 
 class Encoder {
  public:
   Encoder() = default;
-  /// Throws if the columns contradict themselves.
-  explicit Encoder(std::vector<ColumnEncoding> columns);
+  /// The tables' features follow the columns' own numbers. Throws if anything contradicts itself.
+  explicit Encoder(std::vector<ColumnEncoding> columns, std::vector<LookupTable> lookups = {});
   /// Number columns that become (x − center) × scale. With neither, they pass as they are.
   static Encoder of_numbers(std::vector<std::string> names, std::span<const double> centers = {},
                             std::span<const double> scales = {});
@@ -82,9 +32,15 @@ class Encoder {
   static std::vector<std::string> default_names(std::size_t count);
 
   const std::vector<ColumnEncoding>& columns() const { return columns_; }
+  std::span<const LookupTable> lookups() const;
+  /// The operations that the columns and the tables lower to.
+  const EncodingGraph& graph() const { return graph_; }
   const std::vector<FeaturePlace>& places() const { return places_; }
-  const FeatureLayout& layout() const { return layout_; }
-  int width() const { return layout_.width(); }
+  const FeatureLayout& layout() const { return graph_.layout(); }
+  int width() const { return layout().width(); }
+  /// The raw values in a row, of which a column may have several, and the column of each.
+  int raw_width() const { return graph_.inputs(); }
+  int column_of(int raw) const { return column_of_raw_[raw]; }
   std::vector<ColumnSchema> schema() const;
   /// The categories of a column, for turning text into raw values.
   const NameIndex& category_index(std::size_t column) const { return category_indices_[column]; }
@@ -95,22 +51,11 @@ class Encoder {
 
  private:
   std::vector<ColumnEncoding> columns_;
+  std::shared_ptr<const std::vector<LookupTable>> lookups_;  ///< Every copy's graph points to them.
+  EncodingGraph graph_;
   std::vector<FeaturePlace> places_;
+  std::vector<int> column_of_raw_;
   std::vector<NameIndex> category_indices_;
-  FeatureLayout layout_;
-};
-
-/// Counts the rows that hold something that training did not prepare the model for.
-struct UnusualRows {
-  struct Count {
-    std::size_t rows = 0;
-    std::string first = {};  ///< The place, column and value of the first one.
-  };
-  Count unseen_categories;
-  Count new_gaps;
-  Count far_values;  ///< Further outside the training range than that range is wide.
-
-  Notes notes() const;
 };
 
 /// An encoder matched to one table's columns and categories, by name. Both must outlive it.
@@ -121,23 +66,19 @@ class TableEncoder {
   /// Encodes `out.rows()` rows from `first_row` on.
   void encode(std::size_t first_row, const Matrix& out, int threads = 1) const;
   void count_unusual_rows(UnusualRows& unusual) const;
-  /// The table's column for one of the encoder's, and its raw value in a row.
-  const Column& source(std::size_t column) const { return *sources_[column].column; }
-  double raw(std::size_t column, std::size_t row) const { return sources_[column].raw(row); }
+  /// The table's column for one of the encoder's.
+  const Column& source(std::size_t column) const {
+    return *raw_[encoder_.places()[column].first_raw].column;
+  }
+  /// The raw value at this position of a row.
+  double raw(std::size_t position, std::size_t row) const { return raw_[position][row]; }
 
  private:
-  struct Source {
-    const Column* column;
-    std::vector<double> raw_of_code;  ///< For a category: entry 0 is a gap's, then each code's.
-    std::vector<double> converted;    ///< All raw values, if the table's type is not the model's.
-
-    double raw(std::size_t row) const;
-  };
   void encode_tile(std::size_t first_row, const Matrix& out) const;
 
   const Encoder& encoder_;
   const Table& table_;
-  std::vector<Source> sources_;
+  std::vector<RawCells> raw_;
 };
 
 }  // namespace moonlet

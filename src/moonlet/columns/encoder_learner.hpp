@@ -1,9 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
-#include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "moonlet/columns/encoder.hpp"
@@ -11,21 +10,6 @@
 namespace moonlet {
 
 class Ranks;
-class StateArchive;
-
-/// How a recipe wants its columns encoded.
-struct EncodingRules {
-  enum Scaling : std::uint8_t {
-    STANDARD,  ///< By mean and standard deviation, unless outliers would flatten the other values.
-    ROBUST,    ///< By median and quartiles.
-  };
-  Scaling scaling = STANDARD;
-  bool clips = true;          ///< Whether values that are scaled by quartiles get the smooth clip.
-  bool limits = false;        ///< Whether a value is held within a range's width of the range.
-  bool marks_gaps = true;     ///< An indicator for each number column that has gaps.
-  int most_categories = 256;  ///< In a column. Rarer ones share a slot.
-  int index_above = 0;        ///< If above 0, a column with more categories becomes an index.
-};
 
 /// Learns an encoder from training rows, which may come a chunk at a time.
 class EncoderLearner {
@@ -46,34 +30,12 @@ class EncoderLearner {
   Encoder finish();
 
  private:
-  struct Tally {
-    ColumnEncoding column;
-    std::size_t count = 0;
-    double origin = 0;  ///< The first value. Sums are taken from it, to keep their precision.
-    double sum = 0;
-    double sum_of_squares = 0;
-    std::vector<double> sample;  ///< For quartiles.
-    std::unordered_map<std::string, std::size_t> category_counts;
-    std::size_t category_bytes = 0;
-    bool has_forgotten = false;
-
-    void add_numbers(const Column& source, std::span<const std::uint32_t> rows,
-                     std::span<const std::uint32_t> sampled);
-    void add_categories(const Column& source, std::span<const std::uint32_t> rows);
-    void count_category(const std::string& text, std::size_t rows);
-    void forget_rare_categories(std::size_t most_bytes);
-    void list(StateArchive& archive);
-    void merge(const Tally& other);
-    void choose_scaling(const EncodingRules& rules);
-    void choose_periods();
-    void choose_categories(const EncodingRules& rules);
-  };
-
-  std::size_t bytes_per_category_column() const;
+  std::size_t bytes_per_growing_column() const;
 
   EncodingRules rules_;
   std::vector<std::size_t> columns_;
-  std::vector<Tally> tallies_;
+  std::vector<ColumnSchema> schema_;
+  std::vector<std::unique_ptr<ColumnLearner>> learners_;
   std::uint32_t sample_every_;
   std::uint32_t rows_seen_ = 0;
   int threads_;

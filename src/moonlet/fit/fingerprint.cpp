@@ -27,6 +27,10 @@ void show_problem(const Problem& problem, const Decoder& decoder, const Model* f
     show(scaling);
     for (const std::string& category : column.categories) show(category);
   }
+  for (const LookupTable& table : problem.encoder->lookups()) {
+    show(table.keys);
+    show(table.vectors);
+  }
   for (const ColumnSchema& target : decoder.targets) show(target.name);
   for (const std::string& label : decoder.classes) show(label);
   show(decoder.scales);

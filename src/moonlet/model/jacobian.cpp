@@ -1,6 +1,5 @@
 // Derivatives of predictions by raw values: the chain rule through decoder, network and encoder.
 
-#include <numbers>
 #include <utility>
 
 #include "moonlet/model/model.hpp"
@@ -57,23 +56,6 @@ class DecoderSlopes {
   std::vector<double> probabilities_, logit_slopes_;  ///< At the softmax, if there is one.
 };
 
-/// The derivative by a raw value, from those by its features.
-double by_raw_value(const ColumnEncoding& column, FeaturePlace place, double x,
-                    const float* features, const float* gradient) {
-  if (column.is_category() || std::isnan(x)) return 0;
-  const double z = (x - column.center) * column.scale;
-  double slope = std::abs(z) > column.limit ? 0 : column.scale;
-  if (column.clips) slope *= std::pow(1 + z * z / 9, -1.5);
-  double sum = slope * gradient[place.value];
-  int sine = place.first_extra;
-  for (const double period : column.periods) {
-    sum += 2 * std::numbers::pi / period *
-           (features[sine + 1] * gradient[sine] - features[sine] * gradient[sine + 1]);
-    sine += 2;
-  }
-  return sum;
-}
-
 }  // namespace
 
 void Model::jacobian(std::span<const double> raw, std::span<double> out) const {
@@ -103,13 +85,11 @@ void Model::jacobian(std::span<const double> raw, std::span<double> out) const {
       copy->forward(features);
       const Tensor gradient = copy->backward(slopes);
       for (int row = 0; row < count; ++row) {
-        double* result = &out[(first + row) * per_row + std::size_t{1} * j * inputs()];
-        for (int i = 0; i < inputs(); ++i) {
-          result[i] =
-              factors[row] * by_raw_value(encoder().columns()[i], encoder().places()[i],
-                                          values[std::size_t{1} * row * inputs() + i],
-                                          features.view().row(row), gradient.view().row(row));
-        }
+        const std::span result =
+            out.subspan((first + row) * per_row + std::size_t{1} * j * inputs(), inputs());
+        encoder().graph().pull_back(values + std::size_t{1} * row * inputs(),
+                                    features.view().row(row), gradient.view().row(row), result);
+        for (double& slope : result) slope *= factors[row];
       }
     }
   }

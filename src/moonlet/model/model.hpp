@@ -90,7 +90,7 @@ class Model {
   const Decoder& decoder() const { return parts_->decoder; }
   const TrainingRecord& record() const { return parts_->record; }
   /// Raw values in a row, and predictions for a row.
-  int inputs() const { return static_cast<int>(encoder().columns().size()); }
+  int inputs() const { return encoder().raw_width(); }
   int outputs() const { return decoder().width(); }
 
   /// Finds the model's columns by name. `decoder().choose` turns a row into a label.

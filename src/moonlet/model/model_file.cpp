@@ -138,19 +138,17 @@ void fields(auto& field, ColumnSchema& column) {
 
 void fields(auto& field, ColumnEncoding& column) {
   fields(field, static_cast<ColumnSchema&>(column));
-  field("center", column.center, 0);
-  field("scale", column.scale, 1);
-  field("limit", column.limit, 1e6);
-  field("clips", column.clips, false);
-  field("periods", column.periods, {});
-  field("categories", column.categories, {});
-  field("pools_rare", column.pools_rare, false);
-  field("as_index", column.as_index, false);
-  field("marks_gaps", column.marks_gaps, false);
-  field("lowest", column.lowest, -HUGE_VAL);
-  field("highest", column.highest, HUGE_VAL);
+  static const ColumnEncoding usual{};
+  for (const SavedField& saved : column.kind().saved_fields()) {
+    std::visit([&](auto member) { field(saved.key, column.*member, usual.*member); }, saved.member);
+  }
   field("gaps", column.gaps, 0);
+  field("rare_rows", column.rare_rows, 0);
+  field("rare_among", column.rare_among, 0);
 }
+
+/// Its numbers are tensors.
+void fields(auto& field, LookupTable& table) { field("columns", table.columns); }
 
 void fields(auto& field, Decoder& decoder) {
   field.named("task", decoder.task, kTaskNames);
@@ -249,6 +247,40 @@ json write_layer(const Description& layer, const std::string& path, SafetensorsW
   return object;
 }
 
+constexpr std::pair<const char*, std::vector<float> LookupTable::*> kLookupTensors[] = {
+    {"keys", &LookupTable::keys},
+    {"vectors", &LookupTable::vectors},
+    {"fallback", &LookupTable::fallback}};
+
+std::string lookup_path(std::size_t table) { return "lookups." + std::to_string(table) + "."; }
+
+/// Adds the tables' tensors to `file`, and returns the rest of them.
+json write_lookups(std::span<const LookupTable> tables, SafetensorsWriter& file) {
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    for (const auto& [name, member] : kLookupTensors) {
+      const std::vector<float>& values = tables[i].*member;
+      const std::size_t rows = member == &LookupTable::fallback ? 1 : tables[i].rows();
+      file.add(lookup_path(i) + name, {rows, values.size() / rows}, values);
+    }
+  }
+  return Writer::write(tables);
+}
+
+std::vector<LookupTable> read_lookups(const json& model, const Safetensors& file) {
+  std::vector<LookupTable> tables;
+  if (model.contains("lookups")) Reader{model}("lookups", tables);
+  for (std::size_t i = 0; i < tables.size(); ++i) {
+    for (const auto& [name, member] : kLookupTensors) {
+      const auto found = file.tensors.find(lookup_path(i) + name);
+      if (found == file.tensors.end() || found->second.dtype != "F32") {
+        throw Error("the tensor " + in_quotes(lookup_path(i) + name) + " is missing");
+      }
+      tables[i].*member = found->second.floats();
+    }
+  }
+  return tables;
+}
+
 class LayerReader {
  public:
   explicit LayerReader(const Safetensors& file) : unused_(file.tensors) {}
@@ -316,18 +348,18 @@ json write_ends(const Model& model) {
           {"decoder", Writer::write(model.decoder())}};
 }
 
-Ends read_ends(const json& model) {
+Ends read_ends(const json& model, std::vector<LookupTable> lookups = {}) {
   std::vector<ColumnEncoding> columns;
   Decoder decoder;
   const Reader field(model);
   field("columns", columns);
   field("decoder", decoder);
   decoder.validate();
-  return {Encoder(std::move(columns)), std::move(decoder)};
+  return {Encoder(std::move(columns), std::move(lookups)), std::move(decoder)};
 }
 
 Model read_model(const json& model, const Safetensors& file) {
-  Ends ends = read_ends(model);
+  Ends ends = read_ends(model, read_lookups(model, file));
   TrainingRecord record;
   if (model.contains("training")) Reader{model}("training", record);
   LayerReader layers(file);
@@ -349,6 +381,7 @@ std::string Model::to_bytes() const {
   SafetensorsWriter file;
   json model = write_ends(*this);
   model["network"] = write_layer(network().describe(), "network.", file);
+  if (!encoder().lookups().empty()) model["lookups"] = write_lookups(encoder().lookups(), file);
   model["training"] = Writer::write(record());
   file.metadata = {{"checksum", std::string(kBlankChecksum)},
                    {"format", "moonlet"},

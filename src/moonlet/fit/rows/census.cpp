@@ -19,36 +19,27 @@ void find_byte_columns(const Examples& examples, std::span<const std::size_t> co
   });
 }
 
-std::array<UnusualRows::Count*, 4> counts_in(Census& census) {
-  UnusualRows& unusual = census.unusual;
-  return {&unusual.unseen_categories, &unusual.new_gaps, &unusual.far_values,
-          &census.target_outliers};
-}
-
 void add_other_ranks(Ranks& ranks, Census& census, TargetMoments& moments) {
   Census part = census;
   TargetMoments part_moments = std::exchange(moments, {});
   const Serialize list = [&](StateArchive& archive) {
     archive.values(part.rows, part.largest_weight);
     part_moments.serialize(archive);
-    for (UnusualRows::Count* count : counts_in(part)) {
-      archive.values(count->rows);
-      archive.list(count->first);
-    }
+    part.unusual.serialize(archive);
+    archive.values(part.target_outliers.rows);
+    archive.list(part.target_outliers.first);
   };
   census.rows = {};
-  const auto totals = counts_in(census);
-  for (UnusualRows::Count* total : totals) *total = {};
+  census.unusual = {};
+  census.target_outliers = {};
   for (const std::string& bytes : ranks.all_gather(pack_state(list))) {
     unpack_state(bytes, list);
     for (const Pile pile : {TRAINING, HELD_OUT}) census.rows[pile] += part.rows[pile];
     census.largest_weight = std::max(census.largest_weight, part.largest_weight);
     moments.merge(part_moments);
-    for (std::size_t i = 0; i < totals.size(); ++i) {
-      const UnusualRows::Count& count = *counts_in(part)[i];
-      if (totals[i]->rows == 0) totals[i]->first = count.first;
-      totals[i]->rows += count.rows;
-    }
+    census.unusual.merge(part.unusual);
+    if (census.target_outliers.rows == 0) census.target_outliers.first = part.target_outliers.first;
+    census.target_outliers.rows += part.target_outliers.rows;
   }
 }
 

@@ -11,32 +11,33 @@ using Slot = std::uint16_t;
 constexpr int kFewestBytes = 4;
 
 /// A value that the encoder has limited is then still within a byte, and comes back to the nearest.
-bool is_linear_on_bytes(const ColumnEncoding& column) {
-  const bool has_usual_scale = column.scale == 0 || (column.scale > 1e-9 && column.scale < 1e9);
-  return !column.clips && has_usual_scale && column.center >= 0 && column.center <= 255;
+bool is_linear_on_bytes(const op::Standardize& number) {
+  const bool has_usual_scale = number.scale == 0 || (number.scale > 1e-9 && number.scale < 1e9);
+  return !number.soft_clips && has_usual_scale && number.center >= 0 && number.center <= 255;
 }
 
 }  // namespace
 
 FeaturePacking::FeaturePacking(const Encoder& encoder, const std::vector<bool>& holds_bytes)
-    : layout_(encoder.layout()) {
-  const std::vector<ColumnEncoding>& columns = encoder.columns();
-  std::vector<bool> is_byte;
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i].is_category()) continue;
-    is_byte.push_back(holds_bytes[i] && is_linear_on_bytes(columns[i]));
-    centers_.push_back(static_cast<float>(columns[i].center));
-    scales_.push_back(static_cast<float>(columns[i].scale));
+    : layout_(encoder.layout()), centers_(layout_.numbers), scales_(layout_.numbers) {
+  std::vector<bool> is_byte(layout_.numbers);
+  for (const EncodingGraph::Node& node : encoder.graph().nodes()) {
+    const auto* number = node.as<op::Standardize>();
+    if (!number) continue;
+    is_byte[node.first] =
+        holds_bytes[encoder.column_of(node.inputs[0])] && is_linear_on_bytes(*number);
+    centers_[node.first] = static_cast<float>(number->center);
+    scales_[node.first] = static_cast<float>(number->scale);
   }
   for (int first = 0, end = 0; first < layout_.numbers; first = end) {
     while (end < layout_.numbers && is_byte[end] == is_byte[first]) ++end;
     const bool packs = is_byte[first] && end - first >= kFewestBytes;
     add({packs ? Kind::BYTES : Kind::FLOATS, first, end - first});
   }
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    const int extras = columns[i].extras();
-    const bool has_slot = columns[i].is_category() && extras <= std::numeric_limits<Slot>::max();
-    add({has_slot ? Kind::ONE_HOT : Kind::FLOATS, encoder.places()[i].first_extra, extras});
+  for (const EncodingGraph::Node& node : encoder.graph().nodes()) {
+    if (node.block() != FeatureLayout::EXTRAS) continue;
+    const bool has_slot = node.as<op::OneHot>() && node.width() <= std::numeric_limits<Slot>::max();
+    add({has_slot ? Kind::ONE_HOT : Kind::FLOATS, node.first, node.width()});
   }
   const int before_indices = layout_.numbers + layout_.extras;
   add({Kind::FLOATS, before_indices, width() - before_indices});

@@ -2,7 +2,6 @@
 
 // The C that turns raw columns into a network's inputs.
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,8 +11,8 @@
 
 namespace moonlet::c {
 
-/// What callers subtract from a column whose values a float cannot tell apart.
-std::optional<double> origin_of(const ColumnEncoding& column);
+/// What callers subtract from the raw value at this position, or 0.
+double origin_of(const Encoder& encoder, int input);
 
 /// Writes the names of the columns, their categories and their origins. Returns a note on each
 /// origin.

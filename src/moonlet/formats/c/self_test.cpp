@@ -11,15 +11,11 @@ namespace {
 constexpr int kRows = 3;
 
 /// A plausible value, as C takes it. The last row has gaps.
-float made_up(const ColumnEncoding& column, int row, std::size_t index) {
-  if (row == kRows - 1 && index % 3 == 0) return NAN;
-  const std::size_t pick = index * 5 + static_cast<std::size_t>(row) * 3;
-  if (column.is_category()) return static_cast<float>(pick % (column.categories.size() + 1));
-  const double z = (static_cast<double>(pick % 7) - 3.25) / 4;
-  const double value = column.center + (column.scale == 0 ? 0 : z / column.scale);
-  if (column.scale == 0) return 0;
-  return static_cast<float>(std::max(column.lowest, std::min(value, column.highest)) -
-                            origin_of(column).value_or(0));
+float made_up(const Encoder& encoder, int row, int input) {
+  if (row == kRows - 1 && input % 3 == 0) return NAN;
+  const ColumnEncoding& column = encoder.columns()[encoder.column_of(input)];
+  const int pick = input * 5 + row * 3;
+  return static_cast<float>(column.kind().example(column, pick) - origin_of(encoder, input));
 }
 
 /// Writes the rows, and returns them as the library takes them.
@@ -27,10 +23,9 @@ std::vector<double> write_rows(Source& source, const Encoder& encoder) {
   std::vector<double> raw;
   std::vector<std::string> literals;
   for (int row = 0; row < kRows; ++row) {
-    for (std::size_t i = 0; i < encoder.columns().size(); ++i) {
-      const ColumnEncoding& column = encoder.columns()[i];
-      const float value = made_up(column, row, i);
-      raw.push_back(value + origin_of(column).value_or(0));
+    for (int i = 0; i < encoder.raw_width(); ++i) {
+      const float value = made_up(encoder, row, i);
+      raw.push_back(value + origin_of(encoder, i));
       literals.push_back(std::isnan(value) ? "NAN" : Piece(value).text);
     }
   }

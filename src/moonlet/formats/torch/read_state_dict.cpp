@@ -2,6 +2,7 @@
 // were.
 
 #include <charconv>
+#include <sstream>
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/formats/foreign/layers.hpp"
@@ -50,6 +51,16 @@ Numbered modules_with_weights(const Safetensors& file) {
     modules[place->second].tensors[own] = {tensor.shape, tensor.floats()};
   }
   return modules;
+}
+
+/// In our own files, the modules around the network repeat bounds that the metadata has.
+void drop_bounds(Numbered& modules, const Safetensors& file) {
+  const auto range = file.metadata.find(kNetworkKey);
+  if (range == file.metadata.end()) return;
+  int first = 0, end = 0;
+  std::istringstream(range->second) >> first >> end;
+  std::erase_if(modules,
+                [&](const auto& entry) { return entry.first < first || entry.first >= end; });
 }
 
 /// A module's tensors tell its kind.
@@ -145,10 +156,13 @@ std::vector<Module> with_named_activations(Numbered numbered, std::vector<ActTyp
 }
 
 /// Takes the scaling at both ends back out of the layers.
-Model restored(const std::vector<Module>& modules, Ends ends, bool takes_raw) {
+Model restored(const std::vector<Module>& modules, Ends ends, const std::string& inputs) {
   foreign::Numbers spreads, centers, scales, shifts;
   for (const ColumnEncoding& column : ends.encoder.columns()) {
-    if (!takes_raw) break;
+    if (inputs == "bounded") {
+      spreads.push_back(column.limit == 0 ? 0 : 1 / std::min<double>(column.limit, kWidestBound));
+    }
+    if (inputs != "raw") continue;
     spreads.push_back(column.scale == 0 ? 0 : 1 / column.scale);
     centers.push_back(column.center);
   }
@@ -169,6 +183,7 @@ Model restored(const std::vector<Module>& modules, Ends ends, bool takes_raw) {
 Imported read_state_dict(std::string_view bytes, const ImportOptions& options) {
   const Safetensors file = parse_safetensors(bytes);
   Numbered numbered = modules_with_weights(file);
+  drop_bounds(numbered, file);
   if (numbered.empty()) throw Error("it holds no weights");
   Notes notes;
   for (auto& [number, module] : numbered) identify(module, file, notes);
@@ -176,8 +191,8 @@ Imported read_state_dict(std::string_view bytes, const ImportOptions& options) {
   std::vector<Module> modules;
   if (Numbered all = numbered; add_recorded(all, file)) {
     for (auto& [number, module] : all) modules.push_back(std::move(module));
-    Model model = restored(modules, parse_ends(file.metadata.at(kEndsKey)),
-                           file.metadata.at(kInputsKey) == "raw");
+    Model model =
+        restored(modules, parse_ends(file.metadata.at(kEndsKey)), file.metadata.at(kInputsKey));
     if (options.task || !options.activations.empty() || !options.columns.empty() ||
         !options.targets.empty() || !options.classes.empty()) {
       notes.emplace_back(

@@ -12,8 +12,13 @@ namespace moonlet::torch {
 // Our files' metadata has what a state dict lacks. The first two follow a module's number.
 inline constexpr const char* kActivationKey = ".activation";
 inline constexpr const char* kEpsilonKey = ".eps";
-/// "raw" if the scaling of the columns is inside the first layer, and otherwise "encoded".
+/// What the network's first layer takes: "raw" columns, "encoded" features, or features that are
+/// "bounded": divided by their limits, or by `kWidestBound` if that is less.
 inline constexpr const char* kInputsKey = "inputs";
+inline constexpr float kWidestBound = 1e15f;
+/// The numbers of the network's first module and of the one after its last. The modules outside
+/// them hold the bounds on inputs and outputs.
+inline constexpr const char* kNetworkKey = "network";
 
 /// Throws unless the network is one chain of modules that PyTorch has.
 Exported write_state_dict(const Model& model);

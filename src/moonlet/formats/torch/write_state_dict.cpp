@@ -1,5 +1,6 @@
+#include <utility>
+
 #include "moonlet/base/error.hpp"
-#include "moonlet/formats/c/columns.hpp"
 #include "moonlet/formats/foreign/layers.hpp"
 #include "moonlet/formats/torch/modules.hpp"
 #include "moonlet/formats/torch/state_dict.hpp"
@@ -20,9 +21,17 @@ using foreign::Step;
       " layer has no place in an nn.Sequential. Train with --preset plain, or export to .onnx.");
 }
 
-/// Whether a layer can do all that the encoder does with this column, when it has no gap.
-bool is_only_scaled(const ColumnEncoding& column) {
-  return !column.is_category() && !column.clips && column.extras() == 0 && !c::origin_of(column);
+/// A wider diagonal matrix would take megabytes, so a convolution with a group for each column
+/// stands in for it.
+constexpr std::size_t kWidestDiagonal = 1024;
+
+/// Whether layers can do all that the encoder does with a row that has no gap.
+bool is_only_scaled(const Encoder& encoder) {
+  return std::ranges::all_of(encoder.graph().nodes(), [&](const EncodingGraph::Node& node) {
+    const ColumnEncoding& column = encoder.columns()[encoder.column_of(node.inputs[0])];
+    const auto* number = node.as<op::Standardize>();
+    return number && !number->soft_clips && !column.kind().origin(column);
+  });
 }
 
 Step step_of(const Graph::Node& node) {
@@ -45,15 +54,8 @@ Step step_of(const Graph::Node& node) {
   return step;
 }
 
-std::vector<foreign::Block> folded_chain(const Model& model, bool takes_raw) {
+void append_network(std::vector<foreign::Block>& chain, const Model& model) {
   const int inputs = model.encoder().width();
-  std::vector<foreign::Block> chain;
-  Step scaler{Op::AFFINE, {}, inputs};
-  for (const ColumnEncoding& column : model.encoder().columns()) {
-    scaler.scale.push_back(column.scale);
-    scaler.shift.push_back(-column.center * column.scale);
-  }
-  if (takes_raw) append_folded(chain, std::move(scaler), inputs);
   // With no node that merges, each one takes the one before it.
   const Graph graph = lower(model.network().describe(), inputs);
   for (const Graph::Node& node : graph.nodes) {
@@ -62,14 +64,6 @@ std::vector<foreign::Block> folded_chain(const Model& model, bool takes_raw) {
   for (const Graph::Node& node : std::span(graph.nodes).subspan(1)) {
     append_folded(chain, step_of(node), graph.in_width(node));
   }
-  const Decoder& decoder = model.decoder();
-  append_folded(chain,
-                {.op = Op::AFFINE,
-                 .width = decoder.width(),
-                 .scale = decoder.scales,
-                 .shift = decoder.offsets},
-                decoder.width());
-  return chain;
 }
 
 /// Adds the step's tensors and metadata, and returns the Python that makes its module.
@@ -102,43 +96,144 @@ std::string write_module(Step step, const std::string& name, SafetensorsWriter& 
   return "Linear(" + std::to_string(inputs) + ", " + std::to_string(width) + ")";
 }
 
-std::string outputs_text(const Decoder& decoder) {
-  if (decoder.link == Link::IDENTITY) return "values, in the targets' units";
-  if (decoder.link != Link::EXP) {
-    return std::string("logits: apply the ") + kLinkNames[static_cast<int>(decoder.link)];
+/// Writes a model's operations as modules, and folds what is linear into its neighbours.
+class SequentialWriter {
+ public:
+  explicit SequentialWriter(const Model& model) : width_(model.outputs()) {
+    const bool takes_raw = is_only_scaled(model.encoder());
+    file_.metadata[kInputsKey] = takes_raw ? add_scaling(model.encoder().graph()) : "encoded";
+    const std::size_t first = modules_.size();
+    append_network(chain_, model);
+    model.decoder().lower(*this);
+    flush();
+    file_.metadata[kNetworkKey] = std::to_string(first) + " " + std::to_string(network_end_);
+
+    std::string sequential = "nn.Sequential(";
+    for (const std::string& module : modules_) {
+      sequential += (&module == modules_.data() ? "nn." : ", nn.") + module;
+    }
+    sequential += ")";
+    file_.metadata.insert(
+        {{"format", "pt"}, {"sequential", sequential}, {kEndsKey, ends_json(model)}});
+    report_.usage = {
+        sequential,
+        "in   " + count_of(model.encoder().width(), takes_raw ? "raw column" : "ENCODED feature"),
+        "out  " + (outputs_.empty() ? "values, in the targets' units" : outputs_)};
+    if (takes_raw) return;
+    report_.notes.emplace_back(
+        "Layers cannot encode this table's categories, gaps, dates or outliers, so the network "
+        "takes the features that the file's metadata specifies. For raw rows, export to .onnx.");
   }
-  if (decoder.shift == 0) return "logarithms: apply exp";
-  return "logarithms: apply relu(exp(x) - " + number_text(decoder.shift) + ")";
-}
+
+  Exported finish() && { return {std::move(file_).finish(), std::move(report_)}; }
+
+  // A decoder's operations. From its link on, they are left to the caller, in words.
+
+  void operator()(const op::Rescale& rescale) {
+    Step step{Op::AFFINE, {}, width_};
+    step.scale.assign(rescale.scales.begin(), rescale.scales.end());
+    step.shift.assign(rescale.offsets.begin(), rescale.offsets.end());
+    append_folded(chain_, std::move(step), width_);
+    flush();
+    network_end_ = modules_.size();
+  }
+  void operator()(const op::Softmax&) { outputs_ = "logits: apply the softmax"; }
+  void operator()(const op::Sigmoid&) { outputs_ = "logits: apply the sigmoid"; }
+  void operator()(const op::Exp&) { outputs_ = "logarithms: apply exp"; }
+  void operator()(const op::Subtract& subtract) {
+    if (outputs_.empty()) return add_shift(foreign::Numbers(width_, -subtract.amount));
+    outputs_ += ", subtract " + number_text(subtract.amount);
+  }
+  /// A ReLU about each bound. Its slope is 1 for an output that has none.
+  void operator()(const op::AtLeast& bound) {
+    foreign::Numbers down, up;
+    std::vector<float> slopes;
+    std::string lows;
+    for (int j = 0; j < width_; ++j) {
+      slopes.push_back(std::isinf(bound.low(j)) ? 1 : 0);
+      up.push_back(std::isinf(bound.low(j)) ? 0 : bound.low(j));
+      down.push_back(-up.back());
+      lows += (j > 0 ? ", " : "") + (std::isinf(bound.low(j)) ? "-inf" : number_text(up.back()));
+    }
+    if (!outputs_.empty()) {
+      outputs_ += ", and raise to at least " + lows;
+      return;
+    }
+    add_shift(down);
+    if (std::ranges::max(slopes) == 0) {
+      modules_.emplace_back("ReLU()");
+    } else {
+      file_.add(next_name() + ".weight", {slopes.size()}, slopes);
+      modules_.push_back("PReLU(" + std::to_string(width_) + ")");
+    }
+    add_shift(up);
+  }
+
+ private:
+  std::string next_name() const { return std::to_string(modules_.size()); }
+
+  void flush() {
+    for (foreign::Block& block : std::exchange(chain_, {})) {
+      modules_.push_back(write_module(std::move(block.step), next_name(), file_));
+    }
+  }
+
+  void add_shift(foreign::Numbers shift) {
+    append_folded(chain_, {.op = Op::AFFINE, .width = width_, .shift = std::move(shift)}, width_);
+    flush();
+  }
+
+  /// `Hardtanh` has one bound for all columns, so each is measured in its own limit meanwhile.
+  /// Returns the value for `kInputsKey`.
+  const char* add_scaling(const EncodingGraph& graph) {
+    const bool is_bounded = std::ranges::any_of(graph.nodes(), [](const EncodingGraph::Node& node) {
+      return node.as<op::Standardize>()->limit < kWidestBound;
+    });
+    Step before{Op::AFFINE, {}, graph.inputs()}, after = before;
+    for (const EncodingGraph::Node& node : graph.nodes()) {
+      const op::Standardize& number = *node.as<op::Standardize>();
+      after.scale.push_back(is_bounded ? std::min(number.limit, kWidestBound) : 1);
+      before.scale.push_back(after.scale.back() == 0 ? 0 : number.scale / after.scale.back());
+      before.shift.push_back(-number.center * before.scale.back());
+    }
+    if (is_bounded && before.scale.size() > kWidestDiagonal) {
+      add_convolution(before);
+    } else {
+      append_folded(chain_, std::move(before), graph.inputs());
+    }
+    if (!is_bounded) return "raw";
+    flush();
+    modules_.emplace_back("Hardtanh()");
+    append_folded(chain_, std::move(after), graph.inputs());
+    return "bounded";
+  }
+
+  void add_convolution(const Step& affine) {
+    const std::size_t width = affine.scale.size();
+    const std::string n = std::to_string(width);
+    modules_.push_back("Unflatten(1, (" + n + ", 1))");
+    file_.add(next_name() + ".weight", {width, 1, 1},
+              std::vector<float>(affine.scale.begin(), affine.scale.end()));
+    file_.add(next_name() + ".bias", {width},
+              std::vector<float>(affine.shift.begin(), affine.shift.end()));
+    modules_.push_back("Conv1d(" + n + ", " + n + ", 1, groups=" + n + ")");
+    modules_.emplace_back("Flatten()");
+  }
+
+  int width_;
+  SafetensorsWriter file_;
+  ExportReport report_;
+  std::vector<foreign::Block> chain_;  ///< Not yet written, so that more can fold into it.
+  std::vector<std::string> modules_;
+  std::size_t network_end_ = 0;
+  std::string outputs_;  ///< What the caller must still do. Empty for nothing.
+};
 
 }  // namespace
 
 Exported write_state_dict(const Model& model) {
-  const bool takes_raw = std::ranges::all_of(model.encoder().columns(), is_only_scaled);
-  SafetensorsWriter file;
-  std::string modules;
-  int position = 0;
-  for (foreign::Block& block : folded_chain(model, takes_raw)) {
-    modules += position > 0 ? ", nn." : "nn.";
-    modules += write_module(std::move(block.step), std::to_string(position++), file);
-  }
-  const std::string sequential = "nn.Sequential(" + modules + ")";
-  file.metadata.insert({{"format", "pt"},
-                        {"sequential", sequential},
-                        {kInputsKey, takes_raw ? "raw" : "encoded"},
-                        {kEndsKey, ends_json(model)}});
-  ExportReport report;
-  report.usage = {
-      sequential,
-      "in   " + count_of(model.encoder().width(), takes_raw ? "raw column" : "ENCODED feature"),
-      "out  " + outputs_text(model.decoder())};
-  if (!takes_raw) {
-    report.notes.emplace_back(
-        "Layers cannot encode this table's categories, gaps, dates or outliers, so the network "
-        "takes "
-        "the features that the file's metadata specifies. For raw rows, export to .onnx.");
-  }
-  return {std::move(file).finish(), std::move(report)};
+  if (!model.encoder().lookups().empty()) refuse("lookup");
+  return SequentialWriter(model).finish();
 }
 
 }  // namespace moonlet::torch
