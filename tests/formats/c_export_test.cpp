@@ -134,6 +134,30 @@ Encoder encoder_of_every_column() {
   return Encoder(columns);
 }
 
+TEST(CExport, LooksUpAsTheLibraryDoes) {
+  constexpr float kGapKey = LookupTable::kGapKey;
+  const Encoder encoder(encoder_of_every_column().columns(),
+                        {{{1}, {kGapKey, 0, 2}, {1, 2, 3, 4, 5, 6}, {-1, -2}},
+                         {{7}, {-5, 0, 0.1f}, {1, 2, 3}, {-3}},
+                         {{5}, {0, 1.7e9f}, {1, 2}, {-1}},
+                         {{2, 3}, {kGapKey, kGapKey, 0, 1, 1, 0, 1, 2}, {1, 2, 3, 4}, {-2}}});
+  const std::vector<double> origins = {0, 0, 0, 0, 1'700'006'400, 1'700'000'005, 0, 0};
+  const std::vector<float> rows = {2008, 0,   1,   2,   0,   -1,  0,   0.1f,   //
+                                   2008, 2,   1,   1,   0,   500, 0,   -0.0f,  //
+                                   NAN,  NAN, NAN, NAN, NAN, NAN, NAN, NAN,    //
+                                   2008, 3,   0,   1,   0,   9,   0,   -5,     //
+                                   2008, 1,   2,   0,   0,   -99, 0,   7};
+  Comparison comparison;
+  const Model model(encoder, jittered(new Dense(encoder.width(), 1)), Decoder::of_values({"y"}));
+  comparison.add(model, "keyed", rows, origins);
+  // A float that is measured from the origin cannot say exactly 0.
+  comparison.program.add(
+      "float in[8] = {0}, f[KEYED_FEATURES]; in[5] = (float)(0 - KEYED_C5_ORIGIN);"
+      "keyed_encode(in, f); put(f[8]);");
+  comparison.wanted.push_back(1);
+  comparison.check();
+}
+
 TEST(CExport, EncodesAndDecodesAsTheLibraryDoes) {
   const Encoder encoder = encoder_of_every_column();
   const std::vector<double> origins = {0, 0, 0, 0, 1'700'006'400, 1'700'000'005, 0, 0};

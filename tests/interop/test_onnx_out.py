@@ -1,10 +1,13 @@
 import json
+import zlib
+from pathlib import Path
 
 import numpy as np
 import onnx
 import onnxruntime
 import pandas as pd
 import pytest
+import safetensors.numpy
 
 INPUTS = ["age", "value", "town", "street", "seen", "clock"]
 ACTIVATIONS = "relu leaky_relu sigmoid tanh gelu gelu_tanh silu elu softplus cos soft_clip"
@@ -96,3 +99,43 @@ def test_int8_is_only_for_c(command, shop):
     command("train", "shop.csv", "--preset=plain", "--epochs=1")
     arguments = ["export", "shop.moonlet", "-o", "m.onnx", "--int8", "--calibrate", "shop.csv"]
     assert "for C headers" in command.refusal(*arguments)
+
+
+def test_lookup_tables_written_from_the_specification(command, agree):
+    gap = np.finfo("f").min
+    tables = [
+        ([0], [[gap], [0], [2]], [[1], [2], [3]], [[4]]),
+        ([1], [[0], [0.1]], [[10], [20]], [[30]]),
+        ([0, 1], [[0, 0.1], [2, gap], [2, 0]], [[100, 0], [0, 200], [300, 0]], [[0, 400]]),
+    ]
+    tensors = {"network.weight": np.array([[0, 1, 1, 1, 1, 0, 0, 0]], "f").T.copy()}
+    for i, (_, *parts) in enumerate(tables):
+        for name, part in zip(["keys", "vectors", "fallback"], parts, strict=True):
+            tensors[f"lookups.{i}.{name}"] = np.array(part, "f")
+    model = {
+        "columns": [
+            {"name": "shop", "type": "category", "categories": ["a", "b", "c"]},
+            {"name": "price", "type": "number"},
+        ],
+        "lookups": [{"columns": table[0]} for table in tables],
+        "network": {"kind": "dense", "tensors": ["weight"]},
+        "decoder": {
+            "task": "regress",
+            "targets": [{"name": "y", "type": "number"}],
+            "link": "identity",
+            "scales": [1],
+            "offsets": [0],
+            "loss": {"type": "mse"},
+        },
+    }
+    metadata = {"format": "moonlet", "format_version": "2", "checksum": "00000000"}
+    data = safetensors.numpy.save(tensors, {**metadata, "model": json.dumps(model)})
+    Path("m.moonlet").write_bytes(data.replace(b"00000000", b"%08x" % zlib.crc32(data), 1))
+
+    rows = pd.DataFrame(
+        {"shop": ["a", "c", "c", "b", None, "new"], "price": [0.1, None, -0.0, 0.1, 0, 0.2]}
+    )
+    wanted = np.array([[122], [233], [313], [424], [411], [434]])
+    agree(command.predict("m.moonlet", rows), wanted)
+    session = session_of(command)
+    agree(session.run(None, feed(session, rows))[0], wanted)

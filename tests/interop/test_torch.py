@@ -149,9 +149,25 @@ def test_pytorch_loads_our_state_dict(command, agree):
     network = eval(source).requires_grad_(False)
     network.load_state_dict(load_file("m.safetensors"))
     rows = ROWS[:, :4] + torch.tensor([5.8, 3, 3.8, 1.2])
+    rows[:4] += torch.diag(torch.tensor([300.0, -300, -1e4, 1e4]))
     agree(command.probabilities("m.moonlet", rows.numpy()), network(rows).softmax(1))
     command("import", "m.safetensors", "-o", "again.moonlet")
     agree(command.probabilities("again.moonlet", rows.numpy()), network(rows).softmax(1))
+
+
+@pytest.mark.parametrize("width", [3, 1100])
+def test_our_state_dict_keeps_its_bounds(command, agree, width):
+    table = pd.DataFrame(np.random.RandomState(0).normal(size=(60, width))).add_prefix("x")
+    table.assign(y=(table.x0 * 3.3).clip(0)).to_csv("t.csv", index=False)
+    command("train", "t.csv", "--preset=plain", "--hidden=8", "--epochs=20", "-o", "m.moonlet")
+    command("export", "m.moonlet", "-o", "m.safetensors")
+    network = eval(safe_open("m.safetensors", "pt").metadata()["sequential"]).requires_grad_(False)
+    network.load_state_dict(load_file("m.safetensors"))
+    command("import", "m.safetensors", "-o", "again.moonlet")
+    rows = table.assign(x0=table.x0 * 100)
+    wanted = command.predict("m.moonlet", rows)
+    agree(network(torch.tensor(rows.to_numpy("f"))), wanted)
+    agree(command.predict("again.moonlet", rows), wanted)
 
 
 def test_our_state_dict_keeps_its_columns(command, agree, shop):
