@@ -5,6 +5,7 @@
 #include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "moonlet/assess/summary.hpp"
+#include "moonlet/fit/training_files.hpp"
 #include "moonlet/io/memory_limit.hpp"
 #include "moonlet/io/number_text.hpp"
 #include "moonlet/io/safetensors.hpp"
@@ -15,15 +16,9 @@ namespace {
 /// One table of the model's inputs and `targets`, whatever kind of file holds them.
 Table read_rows(const DataFiles& files, const Model& model,
                 const std::vector<ColumnSchema>& targets) {
-  const std::vector<ColumnSchema> inputs = model.encoder().schema();
-  LoadedExamples loaded = read_examples_as(files, inputs, targets);
-  print_notes(loaded.notes);
-  const auto& array = loaded.examples.array;
-  if (!array) return std::move(loaded.examples.table);
-  Table table = array->to_table(0, array->rows());
-  for (std::size_t i = 0; i < inputs.size(); ++i) table.columns[i].name = inputs[i].name;
-  std::ranges::move(loaded.examples.table.columns, std::back_inserter(table.columns));
-  return table;
+  TrainingRows rows = read_rows_as(files, column_request(model.encoder().schema(), targets));
+  print_notes(rows.notes);
+  return std::move(rows.examples.table);
 }
 
 /// Targets are needed only for the scores, so rows without them will do.

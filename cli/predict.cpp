@@ -3,7 +3,7 @@
 #include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "moonlet/io/number_text.hpp"
-#include "moonlet/table/csv_writer.hpp"
+#include "moonlet/table/csv/csv_writer.hpp"
 
 namespace moonlet::cli {
 namespace {
@@ -82,7 +82,8 @@ class Predict final : public Command {
       };
       model.predict_blocks(chunk, write_block, &unusual, threads);
     };
-    const auto notes = for_each_chunk(data_, model.encoder().schema(), {}, keep_, predict_chunk);
+    const auto notes =
+        for_each_chunk(data_, column_request(model.encoder().schema(), {}, keep_), predict_chunk);
     file.write(writer.take());
     file.commit();
     print_notes(notes);

@@ -25,7 +25,7 @@ Notes ScoredFiles::read(const Model& model, const std::function<void(const Table
   if (options.weight && std::ranges::count(inputs, *options.weight, &ColumnSchema::name) == 0) {
     others.push_back({*options.weight, ColumnType::NUMBER, {}});
   }
-  return for_each_chunk(data, inputs, others, {}, take);
+  return for_each_chunk(data, column_request(inputs, others), take);
 }
 
 }  // namespace moonlet::cli

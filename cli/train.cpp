@@ -185,7 +185,7 @@ class Train final : public Command {
                                     const Decoder& decoder) {
         DataFiles files{{valid_}, valid_labels_, data_.options};
         files.options.types.clear();
-        LoadedExamples rows = read_validation_files(files, inputs, decoder, options_, context);
+        TrainingRows rows = read_validation_files(files, inputs, decoder, options_, context);
         notes.insert(notes.end(), rows.notes.begin(), rows.notes.end());
         return std::move(rows.examples);
       };

@@ -9,8 +9,8 @@
 #include <limits>
 #include <string>
 
-#include "moonlet/table/csv_writer.hpp"
-#include "moonlet/table/reader.hpp"
+#include "moonlet/table/csv/csv_writer.hpp"
+#include "moonlet/table/csv/reader.hpp"
 
 namespace {
 

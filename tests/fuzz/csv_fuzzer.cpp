@@ -7,10 +7,10 @@
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/io/text.hpp"
-#include "moonlet/table/csv_writer.hpp"
-#include "moonlet/table/grid.hpp"
-#include "moonlet/table/reader.hpp"
-#include "moonlet/table/records.hpp"
+#include "moonlet/table/csv/csv_writer.hpp"
+#include "moonlet/table/csv/grid.hpp"
+#include "moonlet/table/csv/reader.hpp"
+#include "moonlet/table/csv/records.hpp"
 #include "moonlet/table/screening.hpp"
 #include "tests/table/scratch_file.hpp"
 
@@ -73,8 +73,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   Table table;
   try {
     table = read_table({file.path()}, options).table;
-    TableReader reader({file.path()}, options,
-                       ColumnRequest{{table.columns.begin(), table.columns.end()}, {}});
+    CsvReader reader({file.path()}, options,
+                     ColumnRequest{{table.columns.begin(), table.columns.end()}, {}});
     for (Table chunk; reader.next(chunk);) require(chunk.columns.size() == table.columns.size());
   } catch (const Error& error) {
     require(printable(error.what()) == error.what());

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "moonlet/fit/recipes/recipe.hpp"
+#include "moonlet/fit/training_files.hpp"
+#include "moonlet/table/csv/reader.hpp"
 #include "tests/model/sealed_file.hpp"
 #include "tests/model/tables.hpp"
 #include "tests/table/scratch_file.hpp"
@@ -104,7 +106,7 @@ TEST(ModelFile, CommittedModelsKeepTheirPredictions) {
     const Model model = Model::load(path);
     presets.insert(model.record().preset);
     const Table rows =
-        read_examples_as({{"tests/model/data/rows.csv"}}, model.encoder().schema(), {})
+        read_rows_as({{"tests/model/data/rows.csv"}}, column_request(model.encoder().schema(), {}))
             .examples.table;
     const Table expected = read_table({path.replace_extension(".csv")}).table;
     const Predictions predictions = model.predict(rows);

@@ -44,13 +44,11 @@ class StoredFit : public testing::Test {
     for (const auto& [name, value] : more) set_option(options, name, value);
     std::vector<std::string> models(ranks);
     const auto fit_on = [&](Ranks* own) {
-      FitOptions own_options = options;
       FitContext own_context = context;
       own_context.ranks = own;
-      TrainingRows rows = read_training_files({paths}, own_options, own_context);
+      TrainingRows rows = read_training_files({paths}, options, own_context);
       EXPECT_EQ(rows.store != nullptr, is_stored);
-      models[own ? own->rank() : 0] =
-          fit_rows(std::move(rows), own_options, own_context).to_bytes();
+      models[own ? own->rank() : 0] = fit_rows(std::move(rows), options, own_context).to_bytes();
     };
     if (ranks == 1) fit_on(nullptr);
     if (ranks > 1) on_ranks(ranks, [&](Ranks& own) { fit_on(&own); });

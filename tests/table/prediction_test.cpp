@@ -19,7 +19,7 @@ ColumnRequest trained_on(std::string_view text) {
 std::string predicted(std::string_view text, const ColumnRequest& request,
                       const ReadOptions& options = {}) {
   const ScratchFile file(text);
-  TableReader reader({file.path()}, options, request);
+  CsvReader reader({file.path()}, options, request);
   std::string result;
   for (Table chunk; reader.next(chunk);) result += show(chunk);
   return result;
@@ -80,7 +80,7 @@ TEST(Prediction, BareSeparatorsAreARowOfGapsIfDataFollows) {
   std::string blank;
   for (int row = 0; row < 12'000; ++row) blank += std::string(200, ' ') + ",\n";
   const ScratchFile file("a,b\n1,x\n" + blank + "2,y\n" + blank);
-  TableReader reader({file.path(), file.path()}, with(&ReadOptions::threads, 1), request);
+  CsvReader reader({file.path(), file.path()}, with(&ReadOptions::threads, 1), request);
   std::size_t rows = 0;
   for (Table chunk; reader.next(chunk);) rows += chunk.rows();
   EXPECT_EQ(rows, 2 * 12'002);
@@ -92,7 +92,7 @@ TEST(Prediction, AnswersEachRowOfAPipeAsItArrives) {
   const auto send = [&](std::string_view text) {
     ASSERT_EQ(::write(ends[1], text.data(), text.size()), std::ssize(text));
   };
-  TableReader reader({"/dev/fd/" + std::to_string(ends[0])}, {}, trained_on("a,b,y\n1,x,1\n"));
+  CsvReader reader({"/dev/fd/" + std::to_string(ends[0])}, {}, trained_on("a,b,y\n1,x,1\n"));
   Table chunk;
   send("b,a\r\nx,1\r");
   ASSERT_TRUE(reader.next(chunk));  // It would wait for ever if it wanted more.

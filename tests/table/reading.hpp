@@ -5,16 +5,22 @@
 #include <string>
 #include <string_view>
 
-#include "moonlet/table/csv_writer.hpp"
-#include "moonlet/table/reader.hpp"
+#include "moonlet/table/csv/csv_writer.hpp"
+#include "moonlet/table/csv/reader.hpp"
 #include "tests/support/failure.hpp"
 #include "tests/table/scratch_file.hpp"
 
 namespace moonlet::test {
 
-inline TrainingTable read(std::string_view text, const ReadOptions& options = {},
-                          const ColumnRoles& roles = {}) {
-  return read_table({ScratchFile(text).path()}, options, roles);
+struct Reading : ReadReport {
+  Table table;
+};
+
+inline Reading read(std::string_view text, const ReadOptions& options = {},
+                    const ColumnRoles& roles = {}) {
+  Reading result;
+  result.table = read_table({ScratchFile(text).path()}, options, roles, &result).table;
+  return result;
 }
 
 /// A table as its types ("n", "d" or "c" each), a colon and its CSV.

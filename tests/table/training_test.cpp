@@ -267,7 +267,7 @@ TEST(LargeFiles, DoNotDependOnThreadsOrChunks) {
   EXPECT_THAT(table.where(kRows - 1), testing::EndsWith(":160000"));
   EXPECT_TRUE(show(table) == shown(gzipped(text), with(&ReadOptions::threads, 1)));
 
-  TableReader reader({file.path()}, with(&ReadOptions::threads, 1), ColumnRoles{});
+  CsvReader reader({file.path()}, with(&ReadOptions::threads, 1), ColumnRoles{});
   std::vector<double> values;
   for (Table chunk; reader.next(chunk);) {
     EXPECT_LT(chunk.rows(), kRows / 2);

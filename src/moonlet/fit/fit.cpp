@@ -121,7 +121,9 @@ Model Model::fit(Examples examples, const FitOptions& options, const FitContext&
 }
 
 Model fit_rows(TrainingRows rows, const FitOptions& options, const FitContext& context) {
-  return Fitting(std::move(rows.examples), std::move(rows.store), options, context).run();
+  FitOptions remaining = options;
+  for (const std::string& name : rows.unread) std::erase(remaining.ignore, name);
+  return Fitting(std::move(rows.examples), std::move(rows.store), remaining, context).run();
 }
 
 }  // namespace moonlet

@@ -10,18 +10,17 @@
 #include "moonlet/io/byte_source.hpp"
 #include "moonlet/table/column_names.hpp"
 #include "moonlet/table/normalize_categories.hpp"
+#include "moonlet/table/sources/open_source.hpp"
 #include "moonlet/train/ranks.hpp"
 
 namespace moonlet {
 namespace {
 
-/// A row of two digits becomes two doubles and all that is kept beside a row.
-constexpr double kMostBytesPerByte = 64;
 /// Beyond this, sending every rank the whole table takes long, even if each has room for it.
 constexpr std::size_t kLargestSharedTable = 1'000'000'000;
 
-/// Takes out of `options.ignore` the columns that the reader can skip.
-ColumnRoles column_roles(FitOptions& options, ReadOptions& read_options) {
+/// Tells the reader which columns are targets, which it can skip, and which hold names.
+ColumnRoles column_roles(const FitOptions& options, ReadOptions& read_options) {
   // The reader knows nothing of patterns, which `Model::fit` settles.
   ColumnRoles roles;
   std::ranges::remove_copy_if(options.targets, std::back_inserter(roles.targets), is_pattern);
@@ -29,7 +28,8 @@ ColumnRoles column_roles(FitOptions& options, ReadOptions& read_options) {
     if (std::ranges::count(read_options.types, column, &TypeOverride::column) > 0) return;
     read_options.types.push_back({column, ColumnType::CATEGORY, ""});
   };
-  std::erase_if(options.ignore, [&](const std::string& name) {
+  std::vector<std::string> others = options.ignore;
+  std::erase_if(others, [&](const std::string& name) {
     if (is_pattern(name) || name == options.weight) return false;
     if (options.split && name == options.split->column) return false;
     // An id or a time is no input, but it may still say which rows must be held out.
@@ -43,7 +43,6 @@ ColumnRoles column_roles(FitOptions& options, ReadOptions& read_options) {
   const bool has_groups = options.split && options.split->kind == SplitRule::GROUP;
   if (has_groups) read_as_names(options.split->column);
   roles.last_is_target = options.targets.empty();
-  std::vector<std::string> others = options.ignore;
   if (options.weight) others.push_back(*options.weight);
   if (has_groups) others.push_back(options.split->column);
   roles.has_other_role = [others](const std::string& column) {
@@ -52,21 +51,26 @@ ColumnRoles column_roles(FitOptions& options, ReadOptions& read_options) {
   return roles;
 }
 
-/// Reads one set of files into a store.
+/// The columns that a model has, or will have.
+ColumnRequest request_for(const std::vector<ColumnSchema>& inputs, const Decoder& decoder,
+                          const FitOptions& options) {
+  std::vector<ColumnSchema> others = decoder.targets;
+  for (ColumnSchema& column : role_columns(options, inputs)) others.push_back(std::move(column));
+  return column_request(inputs, others);
+}
+
+/// Reads one set of files: straight into a table if they are small, and otherwise through a store.
 class Loader {
  public:
-  /// Opens a reader on the files that `Streaming` names.
-  using Open = std::function<TableReader(const Streaming&)>;
-
   /// The rows may take `part` of the memory that a training table may.
-  Loader(DataFiles files, const FitOptions& options, const FitContext& context, double part)
+  Loader(DataFiles files, ReadRequest request, const FitOptions& options, const FitContext& context,
+         double part)
       : files_(std::move(files)),
+        request_(std::move(request)),
         memory_(options.memory, context.ranks),
         ranks_(dividing_ranks(options, context)),
         on_note_(context.on_note),
-        part_(part),
-        is_array_(holds_an_array(files_)),
-        can_reread_(std::ranges::all_of(files_.paths, can_be_reread)) {
+        part_(part) {
     int& threads = files_.options.threads;
     threads = memory_.threads(threads);
     // Then the training rows have taken their room already.
@@ -76,88 +80,87 @@ class Loader {
         throw Error(source_name(path) + ": ranks cannot share a pipe. Put the rows in a file.");
       }
     }
+    source_ = open_source(files_);
   }
-
-  DataFiles& files() { return files_; }
-  bool is_array() const { return is_array_; }
 
   /// Whether the files' sizes alone show that they can be read as one table.
   bool surely_fit() const {
-    if (ranks_ || is_array_ || !can_reread_) return false;
-    double bytes = 0;
-    for (const std::string& path : files_.paths) {
-      bytes += static_cast<double>(ByteSource::open(path)->facts().most_bytes);
-    }
-    return bytes * kMostBytesPerByte <= static_cast<double>(memory_.budget(part_));
+    const std::optional<double> bytes = ranks_ ? std::nullopt : source_->most_bytes();
+    return bytes && *bytes <= static_cast<double>(memory_.budget(part_));
   }
 
-  void store_array(const ArrayRequest& request) {
-    start_store();
-    for_each_array_chunk(files_, request, [&](const Examples& chunk) { store_->add(chunk, 0); });
-    finish_store();
-    for (std::size_t i = 0; !request.inputs && i < store_->shape().table.columns.size(); ++i) {
-      targets_.push_back(i);
-    }
+  TrainingRows read_whole() {
+    if (request_.model) return read_rows_as(files_, *request_.model);
+    Examples examples = Table();
+    request_.streaming = std::nullopt;
+    report_ =
+        source_->read(request_, [&](Examples all, std::size_t) { examples = std::move(all); });
+    return with_report(std::move(examples));
   }
 
-  /// Saves a pass over the text, unless the start of a file misleads.
-  void store_tables_guessing(const Open& open) {
+  /// As one table if that fits.
+  TrainingRows training_rows() {
+    store_rows();
+    const std::size_t room = memory_.budget(budget::kTable);
+    const std::size_t most = store_->rows_within(
+        ranks_ ? std::min(room, kLargestSharedTable) : room, budget::kBytesPerRow);
+    if (store_->rows() <= most) return with_report(take_sample(most));
+    store_->move_to_disk();
+    release_free_memory();
+    TrainingRows rows = with_report(store_->shape());
+    rows.store = std::move(store_);
+    return rows;
+  }
+
+  /// As many as fit.
+  TrainingRows scored_rows() {
+    store_rows();
+    const std::size_t most = store_->sample_size(budget::kProbe, 0);
+    if (store_->rows() > most) {
+      report_.notes.push_back(
+          printable(files_.paths.front()) + " has " + count_of(store_->rows(), "row") +
+          ", which is more than fit in memory, so a random sample of them is scored.");
+    }
+    return with_report(take_sample(most));
+  }
+
+ private:
+  static bool can_be_reread(const std::string& path) { return regular_file_size(path).has_value(); }
+
+  TrainingRows with_report(Examples examples) {
+    return {std::move(examples), nullptr, std::move(report_.notes), std::move(report_.unread)};
+  }
+
+  /// Guessing the types saves a pass over the text, unless the start of a file misleads.
+  void store_rows() {
+    const bool can_repeat = std::ranges::all_of(files_.paths, can_be_reread) &&
+                            (files_.labels.empty() || can_be_reread(files_.labels));
     try {
-      if (can_reread_ && !ranks_) return store_tables(open, /*guesses_types=*/true);
+      if (can_repeat && !request_.model && !ranks_) return store_rows(/*guesses_types=*/true);
     } catch (const TemporaryFileError&) {
       throw;
     } catch (const Error&) {
       // The full pass decides, or reports it.
     }
-    store_tables(open);
+    store_rows(/*guesses_types=*/false);
   }
 
-  void store_tables(const Open& open, bool guesses_types = false) {
+  void store_rows(bool guesses_types) {
     start_store();
-    Streaming streaming{.guesses_types = guesses_types,
-                        .most_held = memory_.budget(part_ * budget::kHeldPipe),
-                        .first_file = own_.first_file,
-                        .end_file = own_.end_file};
+    request_.streaming = {.guesses_types = guesses_types,
+                          .most_held = memory_.budget(part_ * budget::kHeldPipe),
+                          .first_file = own_.first_file,
+                          .end_file = own_.end_file};
     if (shares_.size() > 1) {
-      streaming.share = [&](std::size_t file, const Serialize& list) {
+      request_.streaming->broadcast = [&](std::size_t file, const Serialize& list) {
         ranks_->broadcast(
             list, std::ranges::upper_bound(shares_, file, {}, &FileShare::end_file)->first_rank);
       };
     }
-    {
-      TableReader reader = open(streaming);
-      for (Examples chunk = Table(); reader.next(chunk.table); chunk = Table()) {
-        store_->add(chunk, own_.first_file + reader.file());
-      }
-      targets_ = reader.targets();
-      notes_ = reader.notes();
-    }
+    report_ = source_->read(
+        request_, [&](const Examples& chunk, std::size_t file) { store_->add(chunk, file); });
     finish_store();
   }
-
-  /// As one table if that fits.
-  TrainingRows training_rows() {
-    const std::size_t room = memory_.budget(budget::kTable);
-    const std::size_t most = store_->rows_within(
-        ranks_ ? std::min(room, kLargestSharedTable) : room, budget::kBytesPerRow);
-    if (store_->rows() <= most) return {take_sample(most), nullptr, std::move(notes_)};
-    store_->move_to_disk();
-    release_free_memory();
-    return {store_->shape(), std::move(store_), std::move(notes_)};
-  }
-
-  /// As many as fit.
-  LoadedExamples scored_rows() {
-    const std::size_t most = store_->sample_size(budget::kProbe, 0);
-    if (store_->rows() > most) {
-      notes_.push_back(printable(files_.paths.front()) + " has " + count_of(store_->rows(), "row") +
-                       ", which is more than fit in memory, so a random sample of them is scored.");
-    }
-    return {take_sample(most), std::move(notes_)};
-  }
-
- private:
-  static bool can_be_reread(const std::string& path) { return regular_file_size(path).has_value(); }
 
   void start_store() {
     store_ = nullptr;
@@ -180,7 +183,7 @@ class Loader {
     store_->finish();
     release_free_memory();
     if (!ranks_) return;
-    const Notes own = std::exchange(notes_, {});
+    const Notes own = std::exchange(report_.notes, {});
     for (const FileShare& share : shares_) {
       Notes lines = own;
       const Serialize list = [&](StateArchive& archive) {
@@ -190,50 +193,30 @@ class Loader {
       ranks_->broadcast(list, share.first_rank);
       const std::string reader =
           shares_.size() > 1 ? "Rank " + std::to_string(share.first_rank) + ": " : "";
-      for (const Message& line : lines) notes_.push_back(reader + line);
+      for (const Message& line : lines) report_.notes.push_back(reader + line);
     }
   }
 
   Examples take_sample(std::size_t count) {
     Examples examples = std::exchange(store_, nullptr)->sample(count).examples;
-    for (const std::size_t i : targets_) normalize_categories(examples.table.columns[i]);
+    for (const std::size_t i : report_.targets) normalize_categories(examples.table.columns[i]);
     release_free_memory();
     return examples;
   }
 
   DataFiles files_;
+  ReadRequest request_;
   MemoryBound memory_;
   Ranks* ranks_;
   NoteCallback on_note_;
   double part_;
-  bool is_array_;
-  bool can_reread_;
+  std::unique_ptr<TableSource> source_;
 
   std::vector<FileShare> shares_;
   FileShare own_;
   std::unique_ptr<RowStore> store_;
-  std::vector<std::size_t> targets_;
-  Notes notes_;
+  ReadReport report_;
 };
-
-/// Reads the columns that a model has, or will have. The result is empty if `loader` has them.
-std::optional<LoadedExamples> load_as(Loader& loader, const std::vector<ColumnSchema>& inputs,
-                                      const Decoder& decoder, const FitOptions& options) {
-  const DataFiles& files = loader.files();
-  std::vector<ColumnSchema> others = decoder.targets;
-  for (ColumnSchema& column : role_columns(options, inputs)) others.push_back(std::move(column));
-  if (loader.surely_fit()) return read_examples_as(files, inputs, others);
-  if (loader.is_array()) {
-    loader.store_array({&inputs, &others});
-    return std::nullopt;
-  }
-  ColumnRequest request{inputs, {}};
-  request.columns.insert(request.columns.end(), others.begin(), others.end());
-  loader.store_tables([&](const Streaming& streaming) {
-    return TableReader(files.paths, files.options, request, streaming);
-  });
-  return std::nullopt;
-}
 
 }  // namespace
 
@@ -242,35 +225,32 @@ Ranks* dividing_ranks(const FitOptions& options, const FitContext& context) {
   return context.ranks && context.ranks->size() > 1 && !spreads_members ? context.ranks : nullptr;
 }
 
-TrainingRows read_training_files(const DataFiles& files, FitOptions& options,
-                                 const FitContext& context) {
-  Loader loader(files, options, context, 1);
-  if (const Model* from = context.from) {
-    auto loaded = load_as(loader, from->encoder().schema(), from->decoder(), options);
-    if (loaded) return {std::move(loaded->examples), nullptr, std::move(loaded->notes)};
-  } else if (loader.is_array()) {
-    loader.store_array({});
-  } else {
-    ReadOptions& read_options = loader.files().options;
-    const ColumnRoles roles = column_roles(options, read_options);
-    if (loader.surely_fit()) {
-      TrainingTable read = read_table(files.paths, read_options, roles);
-      return {std::move(read.table), nullptr, std::move(read.notes)};
-    }
-    loader.store_tables_guessing([&](const Streaming& streaming) {
-      return TableReader(files.paths, read_options, roles, streaming);
-    });
-  }
-  return loader.training_rows();
+TrainingRows read_rows_as(const DataFiles& files, const ColumnRequest& request) {
+  PieceJoiner joiner;
+  Notes notes = for_each_chunk(
+      files, request, [&](const Table& chunk) { joiner.add(chunk, first_rows(chunk.rows())); });
+  return {.examples = joiner.take().examples, .notes = std::move(notes)};
 }
 
-LoadedExamples read_validation_files(const DataFiles& files,
-                                     const std::vector<ColumnSchema>& inputs,
-                                     const Decoder& decoder, const FitOptions& options,
-                                     const FitContext& context) {
-  Loader loader(files, options, context, budget::kScoredRows);
-  std::optional<LoadedExamples> loaded = load_as(loader, inputs, decoder, options);
-  return loaded ? std::move(*loaded) : loader.scored_rows();
+TrainingRows read_training_files(const DataFiles& files, const FitOptions& options,
+                                 const FitContext& context) {
+  DataFiles typed = files;
+  ReadRequest request;
+  if (const Model* from = context.from) {
+    request.model = request_for(from->encoder().schema(), from->decoder(), options);
+  } else {
+    request.roles = column_roles(options, typed.options);
+  }
+  Loader loader(std::move(typed), std::move(request), options, context, 1);
+  return loader.surely_fit() ? loader.read_whole() : loader.training_rows();
+}
+
+TrainingRows read_validation_files(const DataFiles& files, const std::vector<ColumnSchema>& inputs,
+                                   const Decoder& decoder, const FitOptions& options,
+                                   const FitContext& context) {
+  Loader loader(files, {.model = request_for(inputs, decoder, options)}, options, context,
+                budget::kScoredRows);
+  return loader.surely_fit() ? loader.read_whole() : loader.scored_rows();
 }
 
 }  // namespace moonlet

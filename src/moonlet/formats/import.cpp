@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "moonlet/base/error.hpp"
+#include "moonlet/base/message.hpp"
 #include "moonlet/formats/onnx/read.hpp"
 #include "moonlet/formats/torch/state_dict.hpp"
 #include "moonlet/io/mapped_file.hpp"
@@ -21,7 +22,7 @@ Imported import_model(const std::string& path, const ImportOptions& options) {
         "only .onnx and .safetensors files can be imported. From PyTorch, write one with "
         "torch.onnx.export or safetensors.torch.save_file.");
   } catch (const Error& error) {
-    throw Error(printable(path) + ": " + error.what());
+    throw Error(printable(path) + ": " + error.message());
   }
 }
 

@@ -152,7 +152,7 @@ class RecodedSource final : public ByteSource {
         encoding_(std::move(encoding)),
         converter_(iconv_open("UTF-8", encoding_.c_str())) {
     if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
-      throw Error("--encoding: " + in_quotes(encoding_) +
+      throw Error(option("encoding") + ": " + in_quotes(encoding_) +
                   " is unknown. `iconv -l` lists the names.");
     }
     set_facts({encoded_->facts().is_regular, true, encoded_->facts().most_bytes});
@@ -174,7 +174,7 @@ class RecodedSource final : public ByteSource {
       if (!invalid && refill()) continue;
       if (input_.empty()) return 0;
       throw Error(name_ + ":" + std::to_string(line_) + ": the text is not " +
-                  printable(encoding_) + ". Pass the right --encoding.");
+                  printable(encoding_) + ". Pass the right " + option("encoding") + ".");
     }
   }
 

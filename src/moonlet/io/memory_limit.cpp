@@ -33,7 +33,7 @@ std::string option_text(std::size_t bytes) {
 
 }  // namespace
 
-void require_memory(double bytes, const std::string& what, const std::string& remedy) {
+void require_memory(double bytes, const std::string& what, const Message& remedy) {
   const auto usable = static_cast<double>(usable_memory());
   if (bytes <= usable) return;
   throw Error(what + " would take " + size_text(bytes) + ", but this machine has " +
@@ -48,7 +48,7 @@ MemoryBound::MemoryBound(std::optional<std::size_t> given, Ranks* ranks)
   is_given_ = given && *given <= usable;
   bytes_ = is_given_ ? *given : std::max(least, usable / sharers / 4 * 3 / kMegabyte * kMegabyte);
   if (bytes_ < least) {
-    throw Error("--memory " + text() + " is too little to read and train in. The least is " +
+    throw Error(option("memory", text()) + " is too little to read and train in. The least is " +
                 option_text(least) + ".");
   }
   if (!ranks) return;
@@ -71,12 +71,13 @@ int MemoryBound::threads(int wanted) const {
 }
 
 void MemoryBound::require(double bytes, double part, const std::string& what,
-                          const std::string& remedy) const {
+                          const Message& remedy) const {
   require_memory(bytes, what, remedy);
   if (!is_given_ || bytes <= static_cast<double>(budget(part))) return;
   const double least = static_cast<double>(program_bytes_) + bytes / part;
-  throw Error(what + " needs --memory " +
-              option_text(static_cast<std::size_t>(std::ceil(least / kMegabyte)) * kMegabyte) +
+  throw Error(what + " needs " +
+              option("memory", option_text(static_cast<std::size_t>(std::ceil(least / kMegabyte)) *
+                                           kMegabyte)) +
               " or more, but has " + text() + ". " + remedy);
 }
 

@@ -4,12 +4,14 @@
 #include <optional>
 #include <string>
 
+#include "moonlet/base/message.hpp"
+
 namespace moonlet {
 
 class Ranks;
 
 /// Throws "WHAT would take 80 GB, but this machine has 16 GB. REMEDY" before the memory is taken.
-void require_memory(double bytes, const std::string& what, const std::string& remedy);
+void require_memory(double bytes, const std::string& what, const Message& remedy);
 
 /// The resident memory that one process may take to train. What the program itself does not need
 /// is its room, of which each stage takes a part. Nothing here is measured, so that the same bound
@@ -30,7 +32,7 @@ class MemoryBound {
 
   /// Throws unless `bytes` fit that part of the room, and names the least bound at which they
   /// would.
-  void require(double bytes, double part, const std::string& what, const std::string& remedy) const;
+  void require(double bytes, double part, const std::string& what, const Message& remedy) const;
 
  private:
   std::size_t bytes_;

@@ -42,8 +42,12 @@ bool read_state(const std::filesystem::path& file, const Serialize& list) {
   rest.remove_suffix(sizeof crc);
   if (extend_crc(0, rest) != crc) return false;
 
-  unpack_state(rest, list,
-               printable(file.string()) + ": another build of moonlet wrote this. Pass --restart.");
+  try {
+    unpack_state(rest, list, printable(file.string()) + ": another build of moonlet wrote this.");
+  } catch (const Error& error) {
+    throw Error(error.message() +
+                if_offered(" Pass " + option("restart") + ".", " Delete its folder."));
+  }
   return true;
 }
 

@@ -243,8 +243,7 @@ void set_by_name(std::span<const OptionSpec<Options>> specs, Options& options, T
   try {
     spec->set(options, value);
   } catch (const Error& error) {
-    const bool names_itself = Text(error.what()).starts_with("--");
-    throw Error((names_itself ? "" : "--" + dashed + ": ") + error.what());
+    throw Error(option(dashed) + ": " + error.message());
   }
 }
 

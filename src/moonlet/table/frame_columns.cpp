@@ -9,9 +9,10 @@
 #include "moonlet/io/cell_text.hpp"
 #include "moonlet/io/number_text.hpp"
 #include "moonlet/io/text.hpp"
+#include "moonlet/table/cells.hpp"
 #include "moonlet/table/dates.hpp"
-#include "moonlet/table/evidence.hpp"
-#include "moonlet/table/planning.hpp"
+#include "moonlet/table/dictionary.hpp"
+#include "moonlet/table/type_votes.hpp"
 
 namespace moonlet {
 namespace {
@@ -47,16 +48,16 @@ void convert_to_text(Column& column) {
 }
 
 /// Looks at each distinct text once, and counts it for every row that has it.
-Evidence survey(const Column& column, const std::vector<std::string>& missing) {
+TypeVotes count_votes(const Column& column, const std::vector<std::string>& missing) {
   std::vector<std::size_t> rows(column.categories.size());
   for (const std::int32_t code : column.codes) {
     if (code != kGap) ++rows[code];
   }
-  Evidence all;
+  TypeVotes all;
   for (std::size_t code = 0; code < rows.size(); ++code) {
     const std::string_view cell = trim(column.categories[code]);
     if (rows[code] == 0 || cell.empty() || is_marked_missing(cell, missing)) continue;
-    Evidence one;
+    TypeVotes one;
     one.observe(cell);
     for (std::size_t* count :
          {&one.numbers, &one.dates, &one.texts, &one.with_unit, &one.decimal.first,
@@ -85,9 +86,7 @@ Column parse_categories(const Column& text, const ColumnPlan& plan) {
   return column;
 }
 
-Column parse_values(const Column& text, const ColumnPlan& plan, bool type_is_fixed) {
-  FilePlan whole;
-  whole.types_are_fixed = type_is_fixed;
+Column parse_values(const Column& text, const ColumnPlan& plan) {
   std::vector<std::optional<double>> parsed(text.categories.size());
   Column column{static_cast<const ColumnSchema&>(plan), {}, {}, {}};
   column.values.assign(text.codes.size(), kNoValue);
@@ -97,7 +96,7 @@ Column parse_values(const Column& text, const ColumnPlan& plan, bool type_is_fix
     std::optional<double>& value = parsed[code];
     if (!value) {
       const std::string_view cell = trim(text.categories[code]);
-      if (const auto fault = SlabParser::parse_value(cell, plan, whole, value.emplace())) {
+      if (const auto fault = parse_value(cell, plan, value.emplace())) {
         throw Error(RowOrigins().where(row) + ": " + fault->message);
       }
     }
@@ -114,12 +113,11 @@ void blank_marked_numbers(Column& column) {
 }
 
 /// Reads every column by its plan. `tie_breakers` is a model's schema, or null in training.
-void follow_plans(Table& table, std::vector<ColumnPlan>& plans,
-                  const std::vector<Evidence>& evidence,
+void follow_plans(Table& table, std::vector<ColumnPlan>& plans, const std::vector<TypeVotes>& votes,
                   const std::vector<ColumnSchema>* tie_breakers) {
   Conventions conventions;
   for (std::size_t i = 0; i < plans.size(); ++i) {
-    conventions.add(evidence[i], plans[i].type, /*comma_separated=*/true);
+    conventions.add(votes[i], plans[i].type, /*comma_separated=*/true);
   }
   for (std::size_t i = 0; i < plans.size(); ++i) {
     Column& column = table.columns[i];
@@ -130,9 +128,9 @@ void follow_plans(Table& table, std::vector<ColumnPlan>& plans,
     } else if (plan.type == ColumnType::CATEGORY) {
       column = parse_categories(column, plan);
     } else {
-      conventions.complete(plan.notation, plan.type, evidence[i]);
+      conventions.complete(plan.notation, plan.type, votes[i]);
       if (tie_breakers) break_ties(plan.notation, (*tie_breakers)[i].notation);
-      column = parse_values(column, plan, tie_breakers != nullptr);
+      column = parse_values(column, plan);
     }
   }
 }
@@ -144,7 +142,7 @@ Table read_frame(std::vector<FrameColumn> columns, const ReadOptions& options) {
   std::vector<const TypeOverride*> given(columns.size());
   for (const TypeOverride& type : options.types) given[table.index_of(type.column)] = &type;
   std::vector<ColumnPlan> plans(columns.size());
-  std::vector<Evidence> evidence(columns.size());
+  std::vector<TypeVotes> votes(columns.size());
   for (std::size_t i = 0; i < columns.size(); ++i) {
     Column& column = table.columns[i];
     ColumnPlan& plan = plans[i];
@@ -152,11 +150,11 @@ Table read_frame(std::vector<FrameColumn> columns, const ReadOptions& options) {
     plan.type = given[i] ? given[i]->type : column.type;
     plan.notation = {options.decimal, {}, given[i] ? given[i]->date_format : "", options.missing};
     if (plan.type != column.type) convert_to_text(column);
-    evidence[i] = survey(column, options.missing);
-    if (!given[i] && columns[i].is_plain_text) plan.type = evidence[i].likely_type();
-    plan.markers = markers_for(evidence[i], options.missing, /*is_target=*/false);
+    votes[i] = count_votes(column, options.missing);
+    if (!given[i] && columns[i].is_plain_text) plan.type = votes[i].likely_type();
+    plan.markers = markers_for(votes[i], options.missing, /*is_target=*/false);
   }
-  follow_plans(table, plans, evidence, nullptr);
+  follow_plans(table, plans, votes, nullptr);
   return table;
 }
 
@@ -168,18 +166,19 @@ Table read_frame_as(std::vector<FrameColumn> columns, const std::vector<ColumnSc
   for (std::size_t i = 0; i < columns.size(); ++i) columns[i].cells.name = wanted[i].name;
   Table table = checked_table(columns);
   std::vector<ColumnPlan> plans(columns.size());
-  std::vector<Evidence> evidence(columns.size());
+  std::vector<TypeVotes> votes(columns.size());
   for (std::size_t i = 0; i < columns.size(); ++i) {
     Column& column = table.columns[i];
     plans[i].name = wanted[i].name;
     plans[i].type = wanted[i].type;
+    plans[i].type_is_fixed = true;
     plans[i].notation.missing = wanted[i].notation.missing;
     if (wanted[i].type != column.type) convert_to_text(column);
     if (wanted[i].type != ColumnType::CATEGORY) {
-      evidence[i] = survey(column, wanted[i].notation.missing);
+      votes[i] = count_votes(column, wanted[i].notation.missing);
     }
   }
-  follow_plans(table, plans, evidence, &wanted);
+  follow_plans(table, plans, votes, &wanted);
   return table;
 }
 

@@ -48,14 +48,22 @@ std::string_view consume_currency_word(std::string_view& text) {
   return {};
 }
 
-std::string_view consume_unit(std::string_view& text) {
-  if (text.empty() || is_digit(text.front())) return {};
-  if (const std::string_view word = consume_currency_word(text); !word.empty()) return word;
+bool is_unit_sign(utf8proc_int32_t code) {
+  return code == '%' || utf8proc_category(code) == UTF8PROC_CATEGORY_SC;
+}
+
+/// The bytes of the sign that `text` starts with, or 0.
+std::size_t unit_sign_size(std::string_view text) {
   utf8proc_int32_t code = 0;
   const auto size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
                                      std::ssize(text), &code);
-  if (size <= 0 || (code != '%' && utf8proc_category(code) != UTF8PROC_CATEGORY_SC)) return {};
-  const std::string_view unit = text.substr(0, static_cast<std::size_t>(size));
+  return size > 0 && is_unit_sign(code) ? static_cast<std::size_t>(size) : 0;
+}
+
+std::string_view consume_unit(std::string_view& text) {
+  if (text.empty() || is_digit(text.front())) return {};
+  if (const std::string_view word = consume_currency_word(text); !word.empty()) return word;
+  const std::string_view unit = text.substr(0, unit_sign_size(text));
   text.remove_prefix(unit.size());
   return unit;
 }
@@ -124,6 +132,25 @@ NumberReadings read_number(std::string_view cell) {
   readings.with_point = read('.');
   readings.with_comma = read(',');
   return readings;
+}
+
+bool has_unit_sign(std::string_view text) {
+  constexpr char kLastAscii = 0x7F;
+  for (char letter = 0; letter < kLastAscii; ++letter) {
+    if (is_unit_sign(letter) && text.find(letter) != text.npos) return true;
+  }
+  // Most blocks are ASCII, which takes a few instructions to see.
+  constexpr std::size_t kBlock = 64;
+  constexpr unsigned char kFirstLeadByte = 0xC2;
+  for (; !text.empty(); text.remove_prefix(std::min(kBlock, text.size()))) {
+    const std::string_view block = text.substr(0, kBlock);
+    if (is_ascii(block)) continue;
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      const bool starts_character = static_cast<unsigned char>(block[i]) >= kFirstLeadByte;
+      if (starts_character && unit_sign_size(text.substr(i)) > 0) return true;
+    }
+  }
+  return false;
 }
 
 // Flattened, so that the options become constants.

@@ -23,6 +23,9 @@ struct NumberReadings {
 /// and an exponent. Infinity counts as a number here, so that it is reported as what it is.
 NumberReadings read_number(std::string_view cell);
 
+/// Whether `text` has "%" or a currency sign anywhere. It is quick enough for a whole file.
+bool has_unit_sign(std::string_view text);
+
 /// The quick way for a finite number with no unit and no groups. A `decimal` of 0 allows no mark.
 bool read_plain_number(std::string_view cell, char decimal, double& value);
 

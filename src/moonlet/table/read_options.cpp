@@ -21,8 +21,8 @@ TypeOverride parse_type_option(std::string_view argument) {
       return {column, ColumnType::DATE, std::string(type)};
     }
   }
-  throw Error("--type takes COL=number, COL=category or COL=date:FORMAT (such as %d/%m/%Y), not " +
-              in_quotes(argument) + ".");
+  throw Error("expected COL=number, COL=category or COL=date:FORMAT (such as %d/%m/%Y), but got " +
+              in_quotes(argument));
 }
 
 std::size_t parse_header_option(std::string_view argument) {
@@ -30,12 +30,12 @@ std::size_t parse_header_option(std::string_view argument) {
   std::size_t line = 0;
   const char* end = argument.data() + argument.size();
   if (std::from_chars(argument.data(), end, line).ptr == end && line > 0) return line;
-  throw Error("--header takes a line number from 1, or none, not " + in_quotes(argument) + ".");
+  throw Error("expected a line number from 1, or none, but got " + in_quotes(argument));
 }
 
 char parse_decimal_option(std::string_view argument) {
   if (argument == "." || argument == ",") return argument.front();
-  throw Error("--decimal takes . or , not " + in_quotes(argument) + ".");
+  throw Error("expected . or , but got " + in_quotes(argument));
 }
 
 }  // namespace moonlet

@@ -154,6 +154,20 @@ void Table::validate() const {
   }
 }
 
+Table Table::slice(std::size_t first, std::size_t count) const {
+  const auto part_of = [&]<class Cell>(const std::vector<Cell>& cells) {
+    const auto part = cells.empty() ? std::span(cells) : std::span(cells).subspan(first, count);
+    return std::vector<Cell>(part.begin(), part.end());
+  };
+  Table part;
+  for (const Column& column : columns) {
+    part.columns.push_back({static_cast<const ColumnSchema&>(column), part_of(column.values),
+                            part_of(column.codes), column.categories});
+  }
+  part.origins.append(origins, 0, first, first + count);
+  return part;
+}
+
 void Table::keep_rows(std::span<const std::uint8_t> keep) {
   if (keep.size() != rows()) fail("keep_rows got %zu flags for %zu rows", keep.size(), rows());
   for (Column& column : columns) {

@@ -109,6 +109,9 @@ struct Table {
   /// Throws on unequal lengths, two columns of one name, too many columns, infinity or a bad code.
   void validate() const;
 
+  /// A copy of `count` rows, with all the categories.
+  Table slice(std::size_t first, std::size_t count) const;
+
   /// Drops the rows with a zero in `keep`, and the categories that only they had.
   void keep_rows(std::span<const std::uint8_t> keep);
 

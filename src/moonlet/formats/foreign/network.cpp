@@ -30,7 +30,8 @@ Task choose_task(Network& network, const ImportOptions& options) {
   if (!options.classes.empty() || ends_in_softmax(last)) return Task::CLASSIFY;
   if (last.is(ActType::SIGMOID)) return last.width == 1 ? Task::CLASSIFY : Task::MULTILABEL;
   network.notes.emplace_back(
-      "The outputs are taken as values. If they are a classifier's logits, pass --task classify.");
+      "The outputs are taken as values. If they are a classifier's logits, pass " +
+      option("task", "classify") + ".");
   return Task::REGRESS;
 }
 
@@ -40,7 +41,7 @@ int logits_of(const Trace& trace, int output, Task task) {
   if (!ends_in_softmax(last) && !last.is(ActType::SIGMOID)) return output;
   if (ends_in_softmax(last) != (task == Task::CLASSIFY && last.width > 1)) {
     throw Error(last.origin + ": this last step, over " + count_of(last.width, "output") +
-                ", does not suit --task " + name_of(task));
+                ", does not suit " + option("task", name_of(task)));
   }
   return last.inputs.front();
 }
@@ -70,23 +71,23 @@ std::vector<std::string> choose_names(Network& network, const ImportOptions& opt
   } else if (names.size() != inputs &&
              (names.size() != inputs + targets || !options.targets.empty())) {
     throw Error("the network has " + count_of(inputs, "input") + " and " +
-                count_of(targets, "target") + ", but --columns has " +
+                count_of(targets, "target") + ", but " + option("columns") + " has " +
                 count_of(names.size(), "name"));
   }
   if (options.columns.empty() && network.columns.empty()) {
-    network.notes.emplace_back(
-        "The inputs are taken in order. To find them by name, pass --columns.");
+    network.notes.emplace_back("The inputs are taken in order. To find them by name, pass " +
+                               option("columns") + ".");
   }
   if (!options.targets.empty() && std::ssize(options.targets) != targets) {
-    throw Error("the network has " + count_of(targets, "target") + ", but --target names " +
-                std::to_string(options.targets.size()));
+    throw Error("the network has " + count_of(targets, "target") + ", but " + option("targets") +
+                " names " + std::to_string(options.targets.size()));
   }
   names.insert(names.end(), options.targets.begin(), options.targets.end());
   if (names.size() == inputs) {
     const std::vector<std::string> by_place = Encoder::default_names(inputs + targets);
     names.insert(names.end(), by_place.end() - targets, by_place.end());
     network.notes.push_back("A table's targets must follow its inputs, from " + names[inputs] +
-                            " on. To find them by name, pass --target.");
+                            " on. To find them by name, pass " + option("targets") + ".");
   }
   require_distinct(names, "columns");
   return names;
@@ -100,7 +101,8 @@ std::vector<std::string> choose_classes(const Network& network, const ImportOpti
   }
   if (std::ssize(classes) != count) {
     throw Error("the network tells " + std::to_string(count) + " classes apart, but " +
-                std::to_string(classes.size()) + " are named. Name each with --classes.");
+                std::to_string(classes.size()) + " are named. Name each with " + option("classes") +
+                ".");
   }
   require_distinct(classes, "classes");
   return classes;
@@ -112,7 +114,8 @@ Imported model_of(Network network, const ImportOptions& options) {
   const Trace& trace = network.trace;
   const Task task = choose_task(network, options);
   if (task != Task::CLASSIFY && !options.classes.empty()) {
-    throw Error(std::string("--classes is for --task classify, not ") + name_of(task));
+    throw Error(option("classes") + " is for " + option("task", "classify") + ", not " +
+                name_of(task));
   }
   const int inputs = trace[0].width;
   std::vector<std::string> names =

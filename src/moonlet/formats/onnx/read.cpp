@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "moonlet/base/error.hpp"
+#include "moonlet/base/message.hpp"
 #include "moonlet/formats/foreign/network.hpp"
 #include "moonlet/formats/onnx/call.hpp"
 
@@ -84,7 +85,7 @@ class Reader {
       try {
         run(node);
       } catch (const Error& error) {
-        throw Error(origin + ": " + error.what());
+        throw Error(origin + ": " + error.message());
       }
     }
     take_outputs();
@@ -221,7 +222,7 @@ class Reader {
 Imported read_model(std::string_view bytes, const ExternalData& external,
                     const ImportOptions& options) {
   if (!options.activations.empty()) {
-    throw Error("an ONNX file records its activations. Leave out --activation.");
+    throw Error("an ONNX file records its activations. Leave out " + option("activation") + ".");
   }
   foreign::Network network = [&] {
     const File file = parse_file(bytes, external);

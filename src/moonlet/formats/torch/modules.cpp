@@ -3,6 +3,7 @@
 #include <cfloat>
 
 #include "moonlet/base/error.hpp"
+#include "moonlet/base/message.hpp"
 
 namespace moonlet::torch {
 namespace {
@@ -149,7 +150,7 @@ foreign::Network network_of(const std::vector<Module>& modules, Numbers scale, N
     try {
       network.output = ModuleReader(module, network.trace, network.output).read();
     } catch (const Error& error) {
-      throw Error(origin + ": " + error.what());
+      throw Error(origin + ": " + error.message());
     }
   }
   return network;

@@ -136,13 +136,13 @@ std::vector<Module> with_named_activations(Numbered numbered, std::vector<ActTyp
     for (const int place : places) {
       after += (after.empty() ? "" : ", ") + printable(numbered[place].name);
     }
-    throw Error(
-        is_clear && functions.empty()
-            ? "it does not record its activations. Name them, as in --activation relu."
-            : "it needs " + count_of(places.size(), "activation") + ", to follow the modules [" +
-                  after +
-                  "]. List them, as in --activation relu,linear; linear stands for none, or "
-                  "for dropout.");
+    throw Error(is_clear && functions.empty()
+                    ? "it does not record its activations. Name them, as in " +
+                          option("activation", "relu") + "."
+                    : "it needs " + count_of(places.size(), "activation") +
+                          ", to follow the modules [" + after + "]. List them, as in " +
+                          option("activation", "relu,linear") +
+                          "; linear stands for none, or for dropout.");
   }
   std::vector<Module> modules;
   for (auto& [number, module] : numbered) {

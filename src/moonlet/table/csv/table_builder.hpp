@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "moonlet/base/message.hpp"
+#include "moonlet/table/csv/slab_parser.hpp"
 #include "moonlet/table/dictionary.hpp"
-#include "moonlet/table/slab_parser.hpp"
 #include "moonlet/table/table.hpp"
 
 namespace moonlet {

@@ -1,4 +1,4 @@
-#include "moonlet/table/csv_writer.hpp"
+#include "moonlet/table/csv/csv_writer.hpp"
 
 #include <algorithm>
 #include <array>

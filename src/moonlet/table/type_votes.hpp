@@ -18,7 +18,7 @@ struct Votes {
 };
 
 /// What a column's cells say about its type and notation. Their order makes no difference.
-struct Evidence {
+struct TypeVotes {
   std::size_t numbers = 0;
   std::size_t dates = 0;
   std::size_t texts = 0;
@@ -34,9 +34,9 @@ struct Evidence {
 
   /// Takes a cell that is not empty.
   void observe(std::string_view cell);
-  void merge(const Evidence& other);
-  /// Shows it to a `StateArchive`.
-  void list(auto& archive) {
+  void merge(const TypeVotes& other);
+  /// Saves it to a `StateArchive`, or loads it from one.
+  void serialize(auto& archive) {
     archive.values(numbers, dates, texts, with_unit, decimal, date_order, number_kinds, text_kinds,
                    leading_zeros, doubtful_point, markers);
     archive.list(unit);
@@ -50,10 +50,10 @@ struct Evidence {
 class Conventions {
  public:
   /// `comma_separated` files can hold 1.234 only as a fraction, unless they show otherwise.
-  void add(const Evidence& evidence, ColumnType type, bool comma_separated);
+  void add(const TypeVotes& votes, ColumnType type, bool comma_separated);
 
   /// Fills in what `notation` lacks: from the column's `own` cells, or else from these conventions.
-  void complete(Notation& notation, ColumnType type, const Evidence& own) const;
+  void complete(Notation& notation, ColumnType type, const TypeVotes& own) const;
 
  private:
   Votes decimal_;

@@ -1,4 +1,4 @@
-#include "moonlet/table/records.hpp"
+#include "moonlet/table/csv/records.hpp"
 
 #include <algorithm>
 #include <array>

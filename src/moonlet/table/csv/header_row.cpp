@@ -1,4 +1,4 @@
-#include "moonlet/table/header_row.hpp"
+#include "moonlet/table/csv/header_row.hpp"
 
 #include <algorithm>
 #include <cmath>

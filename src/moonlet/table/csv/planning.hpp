@@ -9,17 +9,13 @@
 #include <string>
 #include <vector>
 
-#include "moonlet/table/csv_file.hpp"
-#include "moonlet/table/evidence.hpp"
-#include "moonlet/table/reader.hpp"
-#include "moonlet/table/slab_parser.hpp"
-#include "moonlet/table/survey.hpp"
+#include "moonlet/table/csv/csv_file.hpp"
+#include "moonlet/table/csv/reader.hpp"
+#include "moonlet/table/csv/slab_parser.hpp"
+#include "moonlet/table/csv/type_scan.hpp"
+#include "moonlet/table/type_votes.hpp"
 
 namespace moonlet {
-
-/// What words such as NA mean in a training column of categories with these cells.
-Markers markers_for(const Evidence& evidence, const std::vector<std::string>& missing,
-                    bool is_target);
 
 /// A file with the plan for its second pass.
 struct PlannedFile {
@@ -50,7 +46,7 @@ enum class Depth : std::uint8_t {
   ALL,
 };
 
-/// Surveys the files, and leaves each ready for its second pass. Without `streaming`, what is slow
+/// Scans the files, and leaves each ready for its second pass. Without `streaming`, what is slow
 /// to get again is kept in memory.
 TrainingPlan plan_training(const std::vector<std::string>& paths, const ReadOptions& options,
                            const ColumnRoles& roles, Depth depth, const Streaming* streaming);
@@ -76,8 +72,8 @@ class PredictionPlanner {
   const CsvFile& file_;
   const ColumnRequest& request_;
   FilePlan given_;  ///< With only the notation that the options or an earlier tie have fixed.
-  std::vector<std::size_t> surveyed_;
-  Survey survey_{{}};
+  std::vector<std::size_t> scanned_;
+  TypeScan scan_{{}};
 };
 
 }  // namespace moonlet

@@ -1,21 +1,21 @@
-#include "moonlet/table/reader.hpp"
+#include "moonlet/table/csv/reader.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <utility>
 
 #include "moonlet/base/error.hpp"
+#include "moonlet/table/csv/planning.hpp"
+#include "moonlet/table/csv/table_builder.hpp"
 #include "moonlet/table/normalize_categories.hpp"
-#include "moonlet/table/planning.hpp"
-#include "moonlet/table/table_builder.hpp"
+#include "moonlet/table/numbers.hpp"
 
 namespace moonlet {
 
 /// Takes the files through the second pass, one after another.
-class TableReader::State {
+class CsvReader::State {
  public:
   State(std::vector<std::string> paths, ReadOptions options)
       : paths_(std::move(paths)), options_(std::move(options)), slab_count_(options_.threads) {
@@ -24,6 +24,7 @@ class TableReader::State {
 
   void start_training(const ColumnRoles& roles, Depth depth, const Streaming* streaming = nullptr) {
     training_ = plan_training(paths_, options_, roles, depth, streaming);
+    unread_ = roles.ignored;
     if (streaming != nullptr) keep_own_paths(*streaming);
   }
 
@@ -57,16 +58,16 @@ class TableReader::State {
     return table.rows() > 0;
   }
 
-  const TrainingPlan& plan() const { return training_; }
   std::size_t file() const { return next_path_ - 1; }
 
-  Notes notes() const {
+  ReadReport report() const {
     Notes notes = layout_notes_;
     for (Message& note : builder_.notes()) notes.push_back(std::move(note));
     if (without_target_ > 0) {
-      notes.push_back(fmt::format("Skipped {} with no target.", count_of(without_target_, "row")));
+      notes.push_back(
+          data_loss("Skipped " + count_of(without_target_, "row") + " with no target."));
     }
-    return notes;
+    return {training_.targets, unread_, std::move(notes)};
   }
 
  private:
@@ -89,7 +90,7 @@ class TableReader::State {
       CsvFile& file = *current_.file;
       planner_.emplace(file, options_, *request_);
       if (file.can_rewind()) {
-        survey_for_prediction(file);
+        scan_for_prediction(file);
         file.rewind();
         current_.plan = planner_->plan();
         planner_.reset();
@@ -100,13 +101,11 @@ class TableReader::State {
   }
 
   /// Looking at every cell takes as long as reading it, so a plain file is only searched.
-  void survey_for_prediction(CsvFile& file) {
+  void scan_for_prediction(CsvFile& file) {
     planner_->observe(file.next(1));
     if (!file.at_end() && planner_->looks_plain()) {
       const auto is_plain = [](std::string_view slab) {
-        return std::ranges::none_of(
-            std::array<std::string_view, 5>{"\"", "%", "$", "€", "£"},
-            [&](std::string_view mark) { return slab.find(mark) != slab.npos; });
+        return slab.find('"') == slab.npos && !has_unit_sign(slab);
       };
       bool plain = true;
       while (plain && !file.at_end()) plain = std::ranges::all_of(file.next(1), is_plain);
@@ -178,12 +177,12 @@ class TableReader::State {
   }
 
   [[noreturn]] void fail_without_rows() const {
-    std::string message = source_name(paths_.front()) + ": there are no rows of data.";
-    for (const Message& note : builder_.notes()) message += " " + note.text();
+    Message message = source_name(paths_.front()) + ": there are no rows of data.";
+    for (const Message& note : builder_.notes()) message += " " + note;
     if (without_target_ > 0) {
-      message = fmt::format("{}: no row has a value for the target {}. Name another with --target.",
-                            source_name(paths_.front()),
-                            in_quotes(training_.schema[training_.targets.front()].name));
+      message = source_name(paths_.front()) + ": no row has a value for the target " +
+                in_quotes(training_.schema[training_.targets.front()].name) +
+                ". Name another with " + option("target") + ".";
     }
     throw Error(message);
   }
@@ -193,6 +192,7 @@ class TableReader::State {
   ReadOptions options_;
   SlabCount slab_count_;
   TrainingPlan training_;  // For prediction, only its schema.
+  std::vector<std::string> unread_;
   std::optional<ColumnRequest> request_;
   NameIndex expected_;
   std::size_t next_path_ = 0;
@@ -205,17 +205,17 @@ class TableReader::State {
   Notes layout_notes_;
 };
 
-TrainingTable read_table(const std::vector<std::string>& paths, const ReadOptions& options,
-                         const ColumnRoles& roles) {
+Examples read_table(const std::vector<std::string>& paths, const ReadOptions& options,
+                    const ColumnRoles& roles, ReadReport* report) {
   const auto read = [&](Depth depth) {
-    TableReader::State state(paths, options);
+    CsvReader::State state(paths, options);
     state.start_training(roles, depth);
-    TrainingTable result;
-    state.read(result.table, /*everything=*/true);
-    result.targets = state.plan().targets;
-    for (const std::size_t i : result.targets) normalize_categories(result.table.columns[i]);
-    result.notes = state.notes();
-    return result;
+    Table table;
+    state.read(table, /*everything=*/true);
+    ReadReport done = state.report();
+    for (const std::size_t i : done.targets) normalize_categories(table.columns[i]);
+    if (report != nullptr) *report = std::move(done);
+    return table;
   };
   // The start of a file nearly always tells the truth about the rest, which saves a pass.
   if (std::all_of(paths.begin(), paths.end(), regular_file_size)) {
@@ -228,26 +228,24 @@ TrainingTable read_table(const std::vector<std::string>& paths, const ReadOption
   return read(Depth::ALL);
 }
 
-TableReader::TableReader(std::vector<std::string> paths, ReadOptions options, ColumnRequest request,
-                         const Streaming& streaming)
+CsvReader::CsvReader(std::vector<std::string> paths, ReadOptions options, ColumnRequest request,
+                     const Streaming& streaming)
     : state_(std::make_unique<State>(std::move(paths), std::move(options))) {
   state_->start_prediction(std::move(request), streaming);
 }
 
-TableReader::TableReader(std::vector<std::string> paths, ReadOptions options,
-                         const ColumnRoles& roles, const Streaming& streaming)
+CsvReader::CsvReader(std::vector<std::string> paths, ReadOptions options, const ColumnRoles& roles,
+                     const Streaming& streaming)
     : state_(std::make_unique<State>(std::move(paths), std::move(options))) {
   state_->start_training(roles, streaming.guesses_types ? Depth::SAMPLE : Depth::ALL, &streaming);
 }
 
-TableReader::TableReader(TableReader&&) noexcept = default;
-TableReader& TableReader::operator=(TableReader&&) noexcept = default;
-TableReader::~TableReader() = default;
+CsvReader::CsvReader(CsvReader&&) noexcept = default;
+CsvReader& CsvReader::operator=(CsvReader&&) noexcept = default;
+CsvReader::~CsvReader() = default;
 
-bool TableReader::next(Table& chunk) { return state_->read(chunk, /*everything=*/false); }
-const std::vector<ColumnSchema>& TableReader::schema() const { return state_->plan().schema; }
-const std::vector<std::size_t>& TableReader::targets() const { return state_->plan().targets; }
-std::size_t TableReader::file() const { return state_->file(); }
-Notes TableReader::notes() const { return state_->notes(); }
+bool CsvReader::next(Table& chunk) { return state_->read(chunk, /*everything=*/false); }
+std::size_t CsvReader::file() const { return state_->file(); }
+ReadReport CsvReader::report() const { return state_->report(); }
 
 }  // namespace moonlet

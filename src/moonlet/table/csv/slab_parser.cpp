@@ -1,4 +1,4 @@
-#include "moonlet/table/slab_parser.hpp"
+#include "moonlet/table/csv/slab_parser.hpp"
 
 #include <fmt/core.h>
 
@@ -11,14 +11,13 @@
 
 #include "moonlet/io/cell_text.hpp"
 #include "moonlet/table/dates.hpp"
-#include "moonlet/table/evidence.hpp"
 #include "moonlet/table/numbers.hpp"
+#include "moonlet/table/type_votes.hpp"
 
 namespace moonlet {
 namespace {
 
 constexpr std::string_view kNoCell = "";
-constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
 constexpr std::size_t kMostTileRows = 247;
 constexpr std::size_t kMargin = std::max(kernels::kDecimalReach, sizeof(TextWords));
 static_assert(kMostTileRows <= kernels::kMostDecimals);
@@ -32,37 +31,23 @@ struct SplitCells {
   static std::string_view unwrap(std::string_view cell) { return cell; }
 };
 
-/// An option's value, quoted for a shell if it needs to be.
-std::string argument_of(std::string_view text) {
-  const bool plain = std::all_of(text.begin(), text.end(), [](char c) {
-    return is_letter(c) || is_digit(c) ||
-           std::string_view("_.-=:%/").find(c) != std::string_view::npos;
-  });
-  if (plain) return std::string(text);
-  std::string quoted;
-  for (const char c : printable(text)) quoted += c == '\'' ? "'\\''" : std::string(1, c);
-  return "'" + quoted + "'";
-}
-
-std::string type_argument(const ColumnPlan& column, std::string_view type) {
-  return argument_of(fmt::format("{}={}", column.name, type));
-}
-
-std::string not_utf8(std::string_view cell, const ColumnPlan& column) {
-  return fmt::format(
-      "column {} has {}, which is not UTF-8 text. Pass --encoding with the file's "
-      "encoding, such as windows-1252.",
-      in_quotes(column.name), in_quotes(cell));
-}
-
-SlabParser::Fault misfit(std::size_t fields, const Layout& layout) {
+CellFault misfit(std::size_t fields, const Layout& layout) {
   const bool is_short = fields < layout.names.size();
-  return {
-      fmt::format("this row has {}, but the table has {}: {} column {}. Fix the row, or pass "
-                  "--skip-bad-rows.",
-                  count_of(fields, "field"), count_of(layout.names.size(), "column"),
-                  is_short ? "it stops before" : "it goes on after",
-                  in_quotes(is_short ? layout.names[fields] : layout.names.back()))};
+  return {fmt::format("this row has {}, but the table has {}: {} column {}. Fix the row",
+                      count_of(fields, "field"), count_of(layout.names.size(), "column"),
+                      is_short ? "it stops before" : "it goes on after",
+                      in_quotes(is_short ? layout.names[fields] : layout.names.back())) +
+          or_skip_bad_rows()};
+}
+
+/// `parse_value`, which for a guessed plan also refuses a number that could be a code.
+std::optional<CellFault> parse_cell(std::string_view cell, const ColumnPlan& column,
+                                    const FilePlan& plan, double& value) {
+  if (plan.is_guess && column.type == ColumnType::NUMBER && has_leading_zeros(cell) &&
+      !is_marked_missing(cell, column.notation.missing)) {
+    return CellFault{"the sample had no leading zeros."};
+  }
+  return parse_value(cell, column, value);
 }
 
 bool repeats_header(std::span<const std::string_view> fields, const Layout& layout) {
@@ -75,105 +60,19 @@ bool repeats_header(std::span<const std::string_view> fields, const Layout& layo
 
 }  // namespace
 
-SlabParser::Fault SlabParser::stray(std::string_view cell, const ColumnPlan& column,
-                                    const FilePlan& plan) {
-  if (!is_utf8(cell)) return {not_utf8(cell, column)};
-  constexpr std::size_t kLongestMark = 20;
-  const std::string& unit = column.notation.unit;
-  const std::string retype =
-      plan.types_are_fixed ? "" : fmt::format(", --type {}", type_argument(column, "category"));
-  return {fmt::format(
-      "column {} holds {}s{}, but this cell is {}. Fix the cell, or pass --missing{} "
-      "if it marks a gap{} or --skip-bad-rows.",
-      in_quotes(column.name), type_name(column.type), unit.empty() ? "" : " in " + unit,
-      in_quotes(cell), cell.size() <= kLongestMark ? " " + argument_of(cell) : "", retype)};
-}
-
-std::optional<SlabParser::Fault> SlabParser::parse_number(std::string_view cell,
-                                                          const ColumnPlan& column,
-                                                          const FilePlan& plan, double& value) {
-  const Notation& notation = column.notation;
-  const NumberReadings readings = read_number(cell);
-  if (!readings.any()) return stray(cell, column, plan);
-  const auto describe = [&] {
-    return fmt::format("column {} has {}", in_quotes(column.name), in_quotes(cell));
-  };
-  const std::optional<double> number = readings.under(notation.decimal);
-  if (!number && notation.decimal == 0) {
-    return Fault{describe() +
-                     ", and no cell shows whether that mark is a decimal one. Pass "
-                     "--decimal . or --decimal ,",
-                 false};
-  }
-  if (!number) {
-    return Fault{
-        fmt::format("{}, but its decimal mark was taken to be \"{}\". Fix the cell, or "
-                    "pass --decimal or --skip-bad-rows.",
-                    describe(), notation.decimal)};
-  }
-  if (std::isinf(*number)) {
-    return Fault{describe() +
-                 ", which is infinite. Fix the cell, or pass --missing if it marks a "
-                 "gap, or --skip-bad-rows."};
-  }
-  if (readings.unit != notation.unit && *number != 0) return stray(cell, column, plan);
-  value = *number;
-  return std::nullopt;
-}
-
-std::optional<SlabParser::Fault> SlabParser::parse_date(std::string_view cell,
-                                                        const ColumnPlan& column,
-                                                        const FilePlan& plan, double& value) {
-  const std::string& format = column.notation.date_format;
-  if (const auto seconds = read_date_as(cell, format)) {
-    value = *seconds;
-    return std::nullopt;
-  }
-  if (!read_date(cell).any()) return stray(cell, column, plan);
-  const auto argument = [&](std::string_view order) {
-    return type_argument(column, fmt::format("date:{}", order));
-  };
-  return Fault{
-      fmt::format("column {} has {}, {}. Pass --type {} or --type {}.", in_quotes(column.name),
-                  in_quotes(cell),
-                  format.empty() ? "and no cell shows whether the day or the month is first"
-                                 : "but its dates were taken to be " + printable(format),
-                  argument(kDayFirst), argument(kMonthFirst)),
-      !format.empty()};
-}
-
-std::optional<SlabParser::Fault> SlabParser::parse_value(std::string_view cell,
-                                                         const ColumnPlan& column,
-                                                         const FilePlan& plan, double& value) {
-  const Notation& notation = column.notation;
-  const bool is_number = column.type == ColumnType::NUMBER;
-  const bool is_missing =
-      cell.empty() || (!notation.missing.empty() && is_marked_missing(cell, notation.missing));
-  if (is_number && !is_missing) {
-    if (plan.is_guess && has_leading_zeros(cell)) return Fault{"the sample had no leading zeros."};
-    if (notation.unit.empty() && read_plain_number(cell, notation.decimal, value)) {
-      return std::nullopt;
-    }
-  }
-  value = kNoValue;
-  if (is_missing || is_gap_marker(cell)) return std::nullopt;
-  return is_number ? parse_number(cell, column, plan, value)
-                   : parse_date(cell, column, plan, value);
-}
-
-std::optional<SlabParser::Fault> SlabParser::check_category(std::string_view cell,
-                                                            const ColumnPlan& column,
-                                                            const FilePlan& plan) {
+std::optional<CellFault> SlabParser::check_category(std::string_view cell, const ColumnPlan& column,
+                                                    const FilePlan& plan) {
   if (plan.is_guess &&
       (column.markers == Markers::GAPS || read_number(cell).any() || read_date(cell).any())) {
-    return Fault{"the sample may have misjudged this column."};
+    return CellFault{"the sample may have misjudged this column."};
   }
-  if (!is_utf8(cell)) return Fault{not_utf8(cell, column), false};
+  if (!is_utf8(cell)) return CellFault{not_utf8(cell, column), false};
   if (column.markers == Markers::NA_IS_ERROR && cell == "NA" && category_of(cell, column)) {
-    return Fault{fmt::format("the target {} has \"NA\", which could be a class or a gap. Pass "
-                             "--missing NA to skip such rows, or --missing '' to keep the class.",
-                             in_quotes(column.name)),
-                 false};
+    return CellFault{"the target " + in_quotes(column.name) +
+                         " has \"NA\", which could be a class or a gap. Pass " +
+                         option("missing", "NA") + " to skip such rows, or " +
+                         option("missing", "") + " to keep the class.",
+                     false};
   }
   return std::nullopt;
 }
@@ -203,7 +102,7 @@ std::size_t SlabParser::split_rows(std::size_t most, const FilePlan& plan) {
     if (!is_blank && !layout.fits(fields)) {
       blame(count, misfit(fields.size(), layout));
     } else if (repeats_header(fields, layout)) {
-      blame(count, Fault{"this row repeats the header. Remove it, or pass --skip-bad-rows."});
+      blame(count, CellFault{"this row repeats the header. Remove it" + or_skip_bad_rows()});
     }
     lines_[count++] = splitter.line();
     for (const Step& step : steps) {
@@ -213,7 +112,7 @@ std::size_t SlabParser::split_rows(std::size_t most, const FilePlan& plan) {
   return count;
 }
 
-void SlabParser::blame(std::size_t row, std::optional<Fault> fault) {
+void SlabParser::blame(std::size_t row, std::optional<CellFault> fault) {
   if (!fault || faults_[row]) return;
   faults_[row] = std::move(fault);
   has_faults_ = true;
@@ -303,7 +202,7 @@ void SlabParser::parse_column(std::size_t column, Cells cells, std::span<double>
   }
   for (std::size_t row = 0; row < values.size(); ++row) {
     if ((was_tried && !std::isnan(values[row])) || is_faulty(row)) continue;
-    blame(row, parse_value(cells.unwrap(cells.raw(row)), plan.columns[column], plan, values[row]));
+    blame(row, parse_cell(cells.unwrap(cells.raw(row)), plan.columns[column], plan, values[row]));
   }
 }
 
@@ -317,7 +216,7 @@ bool SlabParser::keep_sound_rows(std::size_t rows, double* values, const FilePla
   Result& result = result_;
   for (std::size_t row = 0, kept = 0; row < rows; ++row) {
     if (is_faulty(row)) {
-      Fault fault = *std::exchange(faults_[row], std::nullopt);
+      CellFault fault = *std::exchange(faults_[row], std::nullopt);
       if (!plan.skip_bad_rows || plan.is_guess || !fault.is_the_rows_own) {
         result.problem = Problem{lines_[row], std::move(fault.message)};
         return false;
@@ -419,18 +318,6 @@ void SlabParser::parse(std::string_view slab, const FilePlan& plan,
   if (!result.problem && splitter.fault() != RecordSplitter::Fault::NONE) {
     result.problem = Problem{splitter.line(), splitter.describe_fault()};
   }
-}
-
-std::optional<std::string_view> category_of(std::string_view cell, const ColumnPlan& column) {
-  if (cell.empty()) return std::nullopt;
-  if (column.markers == Markers::VERBATIM) return without_formula_guard(cell);
-  if (is_marked_missing(cell, column.notation.missing)) return std::nullopt;
-  if (column.markers != Markers::KEPT && is_gap_marker(cell)) {
-    // Namibia, sodium, and people called Nan or Null.
-    const bool may_be_a_word = equals_in_any_case(cell, "na") || cell == "Nan" || cell == "Null";
-    if (column.markers == Markers::GAPS || !may_be_a_word) return std::nullopt;
-  }
-  return without_zero_fraction(without_formula_guard(cell));
 }
 
 }  // namespace moonlet

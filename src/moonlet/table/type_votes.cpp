@@ -1,4 +1,4 @@
-#include "moonlet/table/evidence.hpp"
+#include "moonlet/table/type_votes.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -31,12 +31,12 @@ void add_votes(Votes& sum, const Votes& more) {
 }
 
 /// Nearly every number is digits around at most one mark, and need not be converted to be judged.
-bool observe_plain_number(std::string_view cell, Evidence& evidence) {
+bool observe_plain_number(std::string_view cell, TypeVotes& votes) {
   if (cell.front() == '-') cell.remove_prefix(1);
   const std::string_view whole = consume_digits(cell);
   if (whole.empty()) return false;
   if (cell.empty()) {
-    evidence.leading_zeros |= has_leading_zeros(whole);
+    votes.leading_zeros |= has_leading_zeros(whole);
     return true;
   }
   const char mark = cell.front();
@@ -44,8 +44,8 @@ bool observe_plain_number(std::string_view cell, Evidence& evidence) {
   cell.remove_prefix(1);
   const std::size_t places = consume_digits(cell).size();
   if (cell.empty() && places == 3 && whole.size() <= 3 && whole.front() != '0') {
-    evidence.decimal.in_doubt = true;
-    evidence.doubtful_point |= mark == '.';
+    votes.decimal.in_doubt = true;
+    votes.doubtful_point |= mark == '.';
     return true;
   }
   if (!cell.empty()) {
@@ -54,7 +54,7 @@ bool observe_plain_number(std::string_view cell, Evidence& evidence) {
                           std::all_of(cell.begin() + 2, cell.end(), is_digit);
     if (!exponent) return false;
   }
-  ++(mark == '.' ? evidence.decimal.first : evidence.decimal.second);
+  ++(mark == '.' ? votes.decimal.first : votes.decimal.second);
   return true;
 }
 
@@ -68,7 +68,7 @@ T choose(const Votes& own, const Votes& all, T first, T second, T neither) {
 
 }  // namespace
 
-void Evidence::observe(std::string_view cell) {
+void TypeVotes::observe(std::string_view cell) {
   if (observe_plain_number(cell, *this)) {
     ++numbers;
     number_kinds |= kind_bit(cell);
@@ -89,7 +89,7 @@ void Evidence::observe(std::string_view cell) {
   }
 }
 
-void Evidence::merge(const Evidence& other) {
+void TypeVotes::merge(const TypeVotes& other) {
   if (other.with_unit > 0 && (with_unit == 0 || other.unit < unit)) unit = other.unit;
   numbers += other.numbers;
   dates += other.dates;
@@ -104,7 +104,7 @@ void Evidence::merge(const Evidence& other) {
   markers |= other.markers;
 }
 
-ColumnType Evidence::likely_type() const {
+ColumnType TypeVotes::likely_type() const {
   // One or two words among varied values, however frequent, are marks for a gap and not classes.
   const bool few_words = std::popcount(text_kinds) <= 2;
   constexpr int kVaried = 10;
@@ -119,16 +119,16 @@ ColumnType Evidence::likely_type() const {
              : ColumnType::CATEGORY;
 }
 
-void Conventions::add(const Evidence& evidence, ColumnType type, bool comma_separated) {
-  if (type == ColumnType::DATE) add_votes(date_order_, evidence.date_order);
+void Conventions::add(const TypeVotes& votes, ColumnType type, bool comma_separated) {
+  if (type == ColumnType::DATE) add_votes(date_order_, votes.date_order);
   if (type != ColumnType::NUMBER) return;
   // Only a column's majority counts, so that one stray cell casts no doubt on other columns.
-  const Votes& own = evidence.decimal;
+  const Votes& own = votes.decimal;
   if (own.first + own.second > 0) ++(own.first >= own.second ? decimal_.first : decimal_.second);
-  presume_point_ |= comma_separated && evidence.doubtful_point;
+  presume_point_ |= comma_separated && votes.doubtful_point;
 }
 
-void Conventions::complete(Notation& notation, ColumnType type, const Evidence& own) const {
+void Conventions::complete(Notation& notation, ColumnType type, const TypeVotes& own) const {
   if (type == ColumnType::NUMBER && notation.decimal == 0) {
     notation.decimal = choose(own.decimal, decimal_, '.', ',', presume_point_ ? '.' : '\0');
   }

@@ -10,7 +10,7 @@
 
 #include "moonlet/io/byte_source.hpp"
 #include "moonlet/io/temporary_file.hpp"
-#include "moonlet/table/layout.hpp"
+#include "moonlet/table/csv/layout.hpp"
 
 namespace moonlet {
 

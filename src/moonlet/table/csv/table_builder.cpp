@@ -1,4 +1,4 @@
-#include "moonlet/table/table_builder.hpp"
+#include "moonlet/table/csv/table_builder.hpp"
 
 #include <fmt/core.h>
 
@@ -167,8 +167,8 @@ void TableBuilder::add(std::span<const std::string_view> slabs, const FilePlan& 
   for (SlabParser& parser : std::span(parsers_).first(slabs.size())) {
     const SlabParser::Result& slab = parser.result();
     if (slab.problem) {
-      throw Error(
-          fmt::format("{}:{}: {}", file_, line_ + slab.problem->line, slab.problem->message));
+      throw Error(fmt::format("{}:{}: ", file_, line_ + slab.problem->line) +
+                  slab.problem->message);
     }
     for (const SlabParser::Jump& jump : slab.jumps) {
       table_.origins.add(row + jump.row, file_, line_ + jump.line);
@@ -222,9 +222,9 @@ void TableBuilder::finish_file(const FilePlan& plan) {
   if (!plan.skip_bad_rows || plan.is_guess || rows() == 0) {
     throw Error(
         fmt::format("{}:{}: the last row holds the sums of the rows above, as in column {}. "
-                    "Remove it{}.",
-                    file_, last_row_line_, in_quotes(column->name),
-                    plan.skip_bad_rows ? "" : ", or pass --skip-bad-rows"));
+                    "Remove it",
+                    file_, last_row_line_, in_quotes(column->name)) +
+        (plan.skip_bad_rows ? "." : or_skip_bad_rows()));
   }
   count_bad_rows(1, last_row_line_);
   std::vector<std::uint8_t> keep(rows(), 1);
@@ -245,8 +245,8 @@ Table TableBuilder::take() {
 Notes TableBuilder::notes() const {
   Notes notes;
   if (bad_rows_ > 0) {
-    notes.push_back(fmt::format("Skipped {}, the first at {}.", count_of(bad_rows_, "bad row"),
-                                first_bad_row_));
+    notes.push_back(data_loss(fmt::format("Skipped {}, the first at {}.",
+                                          count_of(bad_rows_, "bad row"), first_bad_row_)));
   }
   if (bare_rows_ > 0) {
     notes.push_back(fmt::format("Skipped {} with only separators.", count_of(bare_rows_, "row")));

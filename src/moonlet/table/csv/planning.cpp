@@ -1,4 +1,4 @@
-#include "moonlet/table/planning.hpp"
+#include "moonlet/table/csv/planning.hpp"
 
 #include <fmt/core.h>
 
@@ -31,10 +31,11 @@ std::vector<std::size_t> match_fields(const std::vector<std::string>& names, con
     if (order_is_known && names.size() == layout.names.size()) return fields;
     throw Error(
         fmt::format("{}:{}: the file has {} and no header, but {} needed, starting with {}. "
-                    "Add a header, or give just those in order with --header none.",
+                    "Add a header, or give just those in order with ",
                     file.name(), layout.data_line, count_of(layout.names.size(), "column"),
                     names.size() == 1 ? "1 is" : fmt::format("{} are", names.size()),
-                    in_quotes(names.front())));
+                    in_quotes(names.front())) +
+        option("header", "none") + ".");
   }
   std::vector<const std::string*> owners(layout.names.size());
   for (std::size_t i = 0; i < names.size(); ++i) {
@@ -53,7 +54,7 @@ std::vector<std::size_t> match_fields(const std::vector<std::string>& names, con
   return fields;
 }
 
-/// The --type of each field of a file, or null.
+/// The type given for each field of a file, or null.
 std::vector<const TypeOverride*> overrides_by_field(const CsvFile& file,
                                                     const ReadOptions& options) {
   std::vector<const TypeOverride*> overrides(file.layout().names.size());
@@ -76,62 +77,62 @@ class TrainingPlanner {
     if (first_file == 0) return;
     choose_columns(CsvFile(first_path, options_, all_names_, CsvFile::Hold::NOTHING));
     first_file_ = first_file;
-    surveys_.resize(first_file);
+    scans_.resize(first_file);
   }
 
   void add_file(const std::string& path, CsvFile::Hold hold, std::size_t most_held) {
     auto file = std::make_unique<CsvFile>(path, options_, all_names_, hold, most_held);
-    if (surveys_.empty()) choose_columns(*file);
+    if (scans_.empty()) choose_columns(*file);
     std::vector<std::size_t> fields = find_fields(*file);
-    std::vector<Survey::Subject> subjects;
+    std::vector<TypeScan::Subject> subjects;
     subjects.reserve(fields.size());
     for (const std::size_t field : fields) subjects.push_back({field, options_.missing});
-    Survey survey(std::move(subjects));
+    TypeScan scan(std::move(subjects));
     if (depth_ == Depth::SAMPLE) {
       const std::string_view sample = file->sample();
-      survey.add({&sample, 1}, file->layout());
+      scan.add({&sample, 1}, file->layout());
       // An estimate, a little high, so that the columns seldom have to move.
       const std::size_t samples = regular_file_size(path).value_or(0) / (sample.size() + 1) + 1;
-      plan_.rows += survey.rows() * (samples + samples / 8);
+      plan_.rows += scan.rows() * (samples + samples / 8);
     } else {
-      while (!file->at_end()) survey.add(file->next(slab_count_(*file)), file->layout());
-      plan_.rows += survey.rows();
+      while (!file->at_end()) scan.add(file->next(slab_count_(*file)), file->layout());
+      plan_.rows += scan.rows();
     }
     file->rewind();
-    surveys_.push_back({std::move(fields), survey.evidence(), is_comma_separated(file->layout()),
-                        survey.rows() > 0});
+    scans_.push_back(
+        {std::move(fields), scan.votes(), is_comma_separated(file->layout()), scan.rows() > 0});
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      columns_[i].evidence.merge(surveys_.back().evidence[i]);
+      columns_[i].votes.merge(scans_.back().votes[i]);
     }
     const Layout* layout = &file->layout();
     plan_.files.push_back(
-        {std::move(file), {layout, {}, options_.skip_bad_rows, depth_ == Depth::SAMPLE, false}});
+        {std::move(file), {layout, {}, options_.skip_bad_rows, depth_ == Depth::SAMPLE}});
   }
 
-  /// Takes in the surveys of the files that other processes read.
-  void share_surveys(std::size_t files, const Streaming& streaming) {
-    surveys_.resize(files);
-    for (Candidate& column : columns_) column.evidence = {};
+  /// Takes in the scans of the files that other processes read.
+  void broadcast_scans(std::size_t files, const Streaming& streaming) {
+    scans_.resize(files);
+    for (Candidate& column : columns_) column.votes = {};
     for (std::size_t f = 0; f < files; ++f) {
-      FileSurvey& survey = surveys_[f];
-      streaming.share(f, [&](StateArchive& archive) {
-        archive.values(survey.is_comma_separated, survey.has_rows);
-        archive.size_of(survey.evidence);
-        for (Evidence& evidence : survey.evidence) evidence.list(archive);
+      FileScan& scan = scans_[f];
+      streaming.broadcast(f, [&](StateArchive& archive) {
+        archive.values(scan.is_comma_separated, scan.has_rows);
+        archive.size_of(scan.votes);
+        for (TypeVotes& votes : scan.votes) votes.serialize(archive);
       });
       for (std::size_t i = 0; i < columns_.size(); ++i) {
-        columns_[i].evidence.merge(survey.evidence[i]);
+        columns_[i].votes.merge(scan.votes[i]);
       }
     }
   }
 
   TrainingPlan finish() {
-    const bool has_rows = std::ranges::any_of(surveys_, &FileSurvey::has_rows);
+    const bool has_rows = std::ranges::any_of(scans_, &FileScan::has_rows);
     std::vector<std::size_t> kept;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
       Candidate& column = columns_[i];
-      column.type = column.given != nullptr ? column.given->type : column.evidence.likely_type();
-      const bool is_padding = column.is_nameless && column.evidence.is_empty();
+      column.type = column.given != nullptr ? column.given->type : column.votes.likely_type();
+      const bool is_padding = column.is_nameless && column.votes.is_empty();
       if (is_padding && depth_ == Depth::SAMPLE) {
         throw Error("a sample cannot show that a column is empty.");
       }
@@ -149,7 +150,7 @@ class TrainingPlanner {
       target = static_cast<std::size_t>(std::find(kept.begin(), kept.end(), target) - kept.begin());
     }
     Conventions everywhere;
-    for (std::size_t f = 0; f < surveys_.size(); ++f) add_conventions(everywhere, f);
+    for (std::size_t f = 0; f < scans_.size(); ++f) add_conventions(everywhere, f);
     for (std::size_t f = 0; f < plan_.files.size(); ++f) {
       plan_file(first_file_ + f, kept, everywhere);
     }
@@ -164,12 +165,12 @@ class TrainingPlanner {
     const TypeOverride* given = nullptr;
     bool is_nameless = false;
     bool is_target = false;
-    Evidence evidence;
+    TypeVotes votes;
     ColumnType type = ColumnType::NUMBER;
   };
-  struct FileSurvey {
+  struct FileScan {
     std::vector<std::size_t> fields;
-    std::vector<Evidence> evidence;
+    std::vector<TypeVotes> votes;
     bool is_comma_separated = false;
     bool has_rows = false;
   };
@@ -214,7 +215,7 @@ class TrainingPlanner {
     }
     // An unnamed column that has been empty so far is padding, which a later file may lack.
     const auto is_needed = [&](const Candidate& column) {
-      return !column.name.starts_with(kUnnamed) || !column.evidence.is_empty() ||
+      return !column.name.starts_with(kUnnamed) || !column.votes.is_empty() ||
              std::find(layout.names.begin(), layout.names.end(), column.name) != layout.names.end();
     };
     std::vector<std::string> names;
@@ -232,9 +233,9 @@ class TrainingPlanner {
   }
 
   void add_conventions(Conventions& conventions, std::size_t file) const {
-    const bool commas = surveys_[file].is_comma_separated;
+    const bool commas = scans_[file].is_comma_separated;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-      conventions.add(surveys_[file].evidence[i], columns_[i].type, commas);
+      conventions.add(scans_[file].votes[i], columns_[i].type, commas);
     }
   }
 
@@ -244,18 +245,18 @@ class TrainingPlanner {
     add_conventions(here, file);
     for (const std::size_t i : kept) {
       const Candidate& column = columns_[i];
-      const Evidence& own = surveys_[file].evidence[i];
+      const TypeVotes& own = scans_[file].votes[i];
       Notation notation{options_.decimal,
                         {},
                         column.given != nullptr ? column.given->date_format : "",
                         options_.missing};
       here.complete(notation, column.type, own);
       everywhere.complete(notation, column.type, own);
-      if (!notation.unit.empty()) notation.unit = column.evidence.unit;  // The same in all files.
+      if (!notation.unit.empty()) notation.unit = column.votes.unit;  // The same in all files.
       plan_.files[file - first_file_].plan.columns.push_back(
           {{column.name, column.type, std::move(notation)},
-           surveys_[file].fields[i],
-           markers_for(column.evidence, options_.missing, column.is_target)});
+           scans_[file].fields[i],
+           markers_for(column.votes, options_.missing, column.is_target)});
     }
   }
 
@@ -267,18 +268,11 @@ class TrainingPlanner {
   std::size_t first_file_ = 0;  ///< Of those that this process reads.
   NameIndex all_names_;
   std::vector<Candidate> columns_;
-  std::vector<FileSurvey> surveys_;
+  std::vector<FileScan> scans_;
   TrainingPlan plan_;
 };
 
 }  // namespace
-
-Markers markers_for(const Evidence& evidence, const std::vector<std::string>& missing,
-                    bool is_target) {
-  if (std::find(missing.begin(), missing.end(), "") != missing.end()) return Markers::KEPT;
-  if (evidence.texts == 0) return Markers::GAPS;
-  return is_target ? Markers::NA_IS_ERROR : Markers::GAPS_BUT_NA;
-}
 
 std::size_t SlabCount::operator()(const CsvFile& file) {
   if (file.is_short()) return 1;
@@ -297,15 +291,13 @@ TrainingPlan plan_training(const std::vector<std::string>& paths, const ReadOpti
   for (std::size_t f = rules.first_file; f < std::min(rules.end_file, paths.size()); ++f) {
     planner.add_file(paths[f], hold, rules.most_held / paths.size());
   }
-  if (rules.share) planner.share_surveys(paths.size(), rules);
+  if (rules.broadcast) planner.broadcast_scans(paths.size(), rules);
   return planner.finish();
 }
 
 PredictionPlanner::PredictionPlanner(const CsvFile& file, const ReadOptions& options,
                                      const ColumnRequest& request)
-    : file_(file),
-      request_(request),
-      given_{&file.layout(), {}, options.skip_bad_rows, false, true} {
+    : file_(file), request_(request), given_{&file.layout(), {}, options.skip_bad_rows} {
   std::vector<std::string> names;
   names.reserve(request.columns.size());
   for (const ColumnSchema& column : request.columns) names.push_back(column.name);
@@ -317,14 +309,16 @@ PredictionPlanner::PredictionPlanner(const CsvFile& file, const ReadOptions& opt
     notation.missing.insert(notation.missing.end(), options.missing.begin(), options.missing.end());
     if (const TypeOverride* given = overrides[fields[i]]) {
       if (given->type != column.type) {
-        throw Error(
-            fmt::format("--type: the model reads column {} as a {}, and that cannot change.",
-                        in_quotes(column.name), type_name(column.type)));
+        throw Error(option("type") +
+                    fmt::format(": the model reads column {} as a {}, and that cannot change.",
+                                in_quotes(column.name), type_name(column.type)));
       }
       notation.date_format = given->date_format;
     }
-    given_.columns.push_back(
-        {{column.name, column.type, std::move(notation)}, fields[i], Markers::KEPT});
+    given_.columns.push_back({{column.name, column.type, std::move(notation)},
+                              fields[i],
+                              Markers::KEPT,
+                              /*type_is_fixed=*/true});
   }
   if (!request.keep.empty()) {
     const NameIndex index(file.layout().names);
@@ -333,54 +327,54 @@ PredictionPlanner::PredictionPlanner(const CsvFile& file, const ReadOptions& opt
           {{name, ColumnType::CATEGORY, {}}, index.require(name, file.name()), Markers::VERBATIM});
     }
   }
-  std::vector<Survey::Subject> subjects;
+  std::vector<TypeScan::Subject> subjects;
   for (std::size_t i = 0; i < names.size(); ++i) {
     const ColumnPlan& column = given_.columns[i];
     if (column.type == ColumnType::CATEGORY) continue;
-    surveyed_.push_back(i);
+    scanned_.push_back(i);
     subjects.push_back({column.field, column.notation.missing});
   }
-  survey_ = Survey(std::move(subjects));
+  scan_ = TypeScan(std::move(subjects));
 }
 
 void PredictionPlanner::observe(std::span<const std::string_view> slabs) {
-  survey_.add(slabs, file_.layout());
+  scan_.add(slabs, file_.layout());
 }
 
 bool PredictionPlanner::looks_plain() const {
   const auto is_number = [&](std::size_t i) {
     return given_.columns[i].type == ColumnType::NUMBER;
   };
-  const auto is_plain = [](const Evidence& evidence) {
-    return evidence.numbers > 0 && evidence.with_unit == 0 && evidence.decimal.second == 0;
+  const auto is_plain = [](const TypeVotes& votes) {
+    return votes.numbers > 0 && votes.with_unit == 0 && votes.decimal.second == 0;
   };
-  return is_comma_separated(file_.layout()) && std::ranges::all_of(surveyed_, is_number) &&
-         std::ranges::all_of(survey_.evidence(), is_plain);
+  return is_comma_separated(file_.layout()) && std::ranges::all_of(scanned_, is_number) &&
+         std::ranges::all_of(scan_.votes(), is_plain);
 }
 
 void PredictionPlanner::presume_points() {
-  for (const std::size_t i : surveyed_) {
+  for (const std::size_t i : scanned_) {
     char& decimal = given_.columns[i].notation.decimal;
     if (decimal == 0) decimal = '.';
   }
 }
 
 FilePlan PredictionPlanner::plan() {
-  const std::vector<Evidence> evidence = survey_.evidence();
+  const std::vector<TypeVotes> votes = scan_.votes();
   Conventions here;
-  for (std::size_t k = 0; k < surveyed_.size(); ++k) {
-    here.add(evidence[k], given_.columns[surveyed_[k]].type, is_comma_separated(file_.layout()));
+  for (std::size_t k = 0; k < scanned_.size(); ++k) {
+    here.add(votes[k], given_.columns[scanned_[k]].type, is_comma_separated(file_.layout()));
   }
   FilePlan plan = given_;
-  for (std::size_t k = 0; k < surveyed_.size(); ++k) {
-    ColumnPlan& column = plan.columns[surveyed_[k]];
+  for (std::size_t k = 0; k < scanned_.size(); ++k) {
+    ColumnPlan& column = plan.columns[scanned_[k]];
     Notation& notation = column.notation;
-    const Notation& trained = request_.columns[surveyed_[k]].notation;
-    here.complete(notation, column.type, evidence[k]);
+    const Notation& trained = request_.columns[scanned_[k]].notation;
+    here.complete(notation, column.type, votes[k]);
     break_ties(notation, trained);
-    Notation& fixed = given_.columns[surveyed_[k]].notation;
-    if (evidence[k].decimal.in_doubt) fixed.decimal = notation.decimal;
-    if (evidence[k].date_order.in_doubt) fixed.date_format = notation.date_format;
+    Notation& fixed = given_.columns[scanned_[k]].notation;
+    if (votes[k].decimal.in_doubt) fixed.decimal = notation.decimal;
+    if (votes[k].date_order.in_doubt) fixed.date_format = notation.date_format;
   }
   return plan;
 }

@@ -9,39 +9,23 @@
 #include <vector>
 
 #include "moonlet/kernels/decimals.hpp"
+#include "moonlet/table/cells.hpp"
+#include "moonlet/table/csv/grid.hpp"
+#include "moonlet/table/csv/layout.hpp"
+#include "moonlet/table/csv/records.hpp"
 #include "moonlet/table/dictionary.hpp"
-#include "moonlet/table/grid.hpp"
-#include "moonlet/table/layout.hpp"
-#include "moonlet/table/records.hpp"
 #include "moonlet/table/table.hpp"
 
 namespace moonlet {
-
-/// What words such as NA and ? mean in a column of categories.
-enum class Markers : std::uint8_t {
-  KEPT,         ///< They are text.
-  GAPS,         ///< They are gaps: the other cells are codes in digits.
-  GAPS_BUT_NA,  ///< They are gaps, but NA may be Namibia.
-  NA_IS_ERROR,  ///< The same in a target, where a wrong guess would invent or lose a class.
-  VERBATIM,     ///< No cell is changed at all.
-};
-
-/// How to read one column from one file.
-struct ColumnPlan : ColumnSchema {
-  std::size_t field = 0;
-  Markers markers = Markers::KEPT;
-};
 
 struct FilePlan {
   const Layout* layout = nullptr;
   std::vector<ColumnPlan> columns;
   bool skip_bad_rows = false;
-  /// The plan comes from a sample, so any cell that a full survey might judge otherwise is a
+  /// The plan comes from a sample, so any cell that a full scan might judge otherwise is a
   /// problem.
   bool is_guess = false;
-  bool types_are_fixed = false;  ///< By a model, so that --type is no remedy.
-  bool keeps_bare_rows =
-      false;  ///< A row of separators alone is a row of gaps, and is not skipped.
+  bool keeps_bare_rows = false;  ///< A row of separators alone is a row of gaps, not skipped.
 };
 
 /// The second pass: turns one slab of text into values, on one thread. Lines count from 0.
@@ -49,7 +33,7 @@ class alignas(128) SlabParser {
  public:
   struct Problem {
     std::size_t line = 0;
-    std::string message;
+    Message message;
   };
   struct Jump {
     std::size_t row = 0;
@@ -87,14 +71,6 @@ class alignas(128) SlabParser {
              std::size_t known_rows);
   Result& result() { return result_; }
 
-  struct Fault {
-    std::string message;
-    bool is_the_rows_own = true;  ///< False if it is the whole file's, so that skipping is no cure.
-  };
-  /// One cell of a column of numbers or dates.
-  static std::optional<Fault> parse_value(std::string_view cell, const ColumnPlan& column,
-                                          const FilePlan& plan, double& value);
-
  private:
   /// What the loop over cells needs of a column, packed so that a wide table's stay in the cache.
   struct Step {
@@ -120,7 +96,7 @@ class alignas(128) SlabParser {
   /// Fills `lines_` and `texts_`, and returns the number of rows.
   std::size_t split_rows(std::size_t most, const FilePlan& plan);
   /// Notes a row's fault, unless it has one further left.
-  void blame(std::size_t row, std::optional<Fault> fault);
+  void blame(std::size_t row, std::optional<CellFault> fault);
   bool is_faulty(std::size_t row) const { return has_faults_ && faults_[row]; }
   template <class Cells>
   kernels::BoundedTexts bounds_of(Cells cells, std::size_t rows);
@@ -134,13 +110,8 @@ class alignas(128) SlabParser {
   /// Closes up the values over skipped rows. Returns false at a problem.
   bool keep_sound_rows(std::size_t rows, double* values, const FilePlan& plan);
   void keep_rows(std::size_t count, std::size_t first_line);
-  static std::optional<Fault> parse_number(std::string_view cell, const ColumnPlan& column,
-                                           const FilePlan& plan, double& value);
-  static std::optional<Fault> parse_date(std::string_view cell, const ColumnPlan& column,
-                                         const FilePlan& plan, double& value);
-  static std::optional<Fault> check_category(std::string_view cell, const ColumnPlan& column,
-                                             const FilePlan& plan);
-  static Fault stray(std::string_view cell, const ColumnPlan& column, const FilePlan& plan);
+  static std::optional<CellFault> check_category(std::string_view cell, const ColumnPlan& column,
+                                                 const FilePlan& plan);
 
   const char* slab_ = nullptr;
   Loadable loadable_;
@@ -154,7 +125,7 @@ class alignas(128) SlabParser {
   std::vector<std::string_view> texts_;  ///< Without a grid: for each row, a cell for each column.
   std::vector<std::uint32_t> bounds_;    ///< One column's.
   std::vector<std::size_t> lines_;
-  std::vector<std::optional<Fault>> faults_;
+  std::vector<std::optional<CellFault>> faults_;
   bool has_faults_ = false;
 
   std::optional<RecordSplitter> splitter_;
@@ -165,8 +136,5 @@ class alignas(128) SlabParser {
 constexpr bool seems_unique(std::size_t texts, std::size_t rows) {
   return rows >= 2000 && texts >= rows - rows / 500;
 }
-
-/// The category that a cell stands for, or nothing for a gap.
-std::optional<std::string_view> category_of(std::string_view cell, const ColumnPlan& column);
 
 }  // namespace moonlet

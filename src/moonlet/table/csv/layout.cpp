@@ -1,4 +1,4 @@
-#include "moonlet/table/layout.hpp"
+#include "moonlet/table/csv/layout.hpp"
 
 #include <fmt/core.h>
 
@@ -8,9 +8,9 @@
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/io/cell_text.hpp"
-#include "moonlet/table/header_row.hpp"
+#include "moonlet/table/csv/header_row.hpp"
+#include "moonlet/table/csv/records.hpp"
 #include "moonlet/table/numbers.hpp"
-#include "moonlet/table/records.hpp"
 
 namespace moonlet {
 namespace {
@@ -116,18 +116,14 @@ void name_columns(Layout& layout, std::span<const std::string_view> cells,
   layout.names.reserve(cells.size());  // `seen` points into it.
   for (std::size_t i = 0; i < cells.size(); ++i) {
     if (!is_utf8(cells[i])) {
-      throw Error(
-          fmt::format("{}: the name {} is not UTF-8 text. Pass --encoding with the file's "
-                      "encoding, such as windows-1252.",
-                      place, in_quotes(cells[i])));
+      throw Error(place + ": the name " + in_quotes(cells[i]) + " is not UTF-8 text. Pass " +
+                  option("encoding") + " with the file's encoding, such as windows-1252.");
     }
     layout.names.push_back(cells[i].empty() ? fmt::format("{}{}", kUnnamed, i)
                                             : std::string(without_formula_guard(cells[i])));
     if (!seen.insert(layout.names.back()).second) {
-      throw Error(
-          fmt::format("{}: two columns are named {}. Rename one, or pass --header none if "
-                      "this line is data.",
-                      place, in_quotes(cells[i])));
+      throw Error(place + ": two columns are named " + in_quotes(cells[i]) +
+                  ". Rename one, or pass " + option("header", "none") + " if this line is data.");
     }
     if (!cells[i].empty()) layout.fewest_fields = i + 1;
   }
@@ -137,10 +133,9 @@ Layout describe(const Sample& sample, TableStart start, const FileHead& head) {
   const SampleRow& first = sample.rows[start.row];
   const std::string place = fmt::format("{}:{}", head.name, first.line);
   if (start.kind == RowKind::UNCLEAR) {
-    throw Error(
-        fmt::format("{}: this line could be the columns' names or a row of data. Pass "
-                    "--header {} or --header none.",
-                    place, first.line));
+    throw Error(place + ": this line could be the columns' names or a row of data. Pass " +
+                option("header", std::to_string(first.line)) + " or " + option("header", "none") +
+                ".");
   }
   Layout layout;
   layout.separator = sample.separator;
@@ -228,8 +223,9 @@ std::optional<Layout> find_layout(const FileHead& head, const ReadOptions& optio
   }
   if (options.header.value_or(0) > 0) {
     if (sample.rows.empty() || sample.rows.front().line != *options.header) {
-      throw Error(fmt::format("{}:{}: there are no names on this line. Check --header.", head.name,
-                              *options.header));
+      throw Error(fmt::format("{}:{}: there are no names on this line. Check ", head.name,
+                              *options.header) +
+                  option("header") + ".");
     }
     return describe(sample, {0, RowKind::HEADER}, head);
   }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "moonlet/io/cell_text.hpp"
-#include "moonlet/table/layout.hpp"
+#include "moonlet/table/csv/layout.hpp"
 
 namespace moonlet {
 

@@ -1,4 +1,4 @@
-#include "moonlet/table/grid.hpp"
+#include "moonlet/table/csv/grid.hpp"
 
 #include <algorithm>
 #include <span>

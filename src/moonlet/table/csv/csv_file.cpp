@@ -1,11 +1,11 @@
-#include "moonlet/table/csv_file.hpp"
+#include "moonlet/table/csv/csv_file.hpp"
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
 #include "moonlet/base/error.hpp"
-#include "moonlet/table/records.hpp"
+#include "moonlet/table/csv/records.hpp"
 
 namespace moonlet {
 namespace {
@@ -17,21 +17,23 @@ constexpr std::size_t kHeadLines = 20;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 void refuse_other_formats(std::string_view head, const std::string& name) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kSignatures = {{
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kSignatures = {{
       {"PK\x03\x04", "an Excel workbook or a zip archive. Save the table as CSV, or unpack it."},
       {"\xD0\xCF\x11\xE0", "an Excel workbook. Save the table as CSV."},
       {"PAR1\x15", "a Parquet file. Save the table as CSV."},
-      {"\x93NUMPY", "a NumPy array, not a CSV file. Give it by its path, with --labels to train."},
   }};
+  if (head.starts_with("\x93NUMPY")) {
+    throw Error(name + ": this is a NumPy array, not a CSV file. Give it by its path, with " +
+                option("labels") + " to train.");
+  }
   for (const auto& [signature, message] : kSignatures) {
     if (head.starts_with(signature)) throw Error(name + ": this is " + std::string(message));
   }
   // Only the start is checked: a device's log may have noise further down.
   if (head.substr(0, std::max<std::size_t>(std::min(head.find('\n'), kHeadBytes), 16)).find('\0') !=
       std::string_view::npos) {
-    throw Error(name +
-                ": this is a binary file, not UTF-8 text. Save the table as CSV, or pass "
-                "--encoding if it is text such as UTF-16LE.");
+    throw Error(name + ": this is a binary file, not UTF-8 text. Save the table as CSV, or pass " +
+                option("encoding") + " if it is text such as UTF-16LE.");
   }
 }
 
