@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "moonlet/table/dense_array.hpp"
+#include "moonlet/table/sources/open_source.hpp"
 #include "tests/table/reading.hpp"
 
 namespace moonlet::test {
@@ -45,6 +46,56 @@ TEST(Arrays, ComeSomeRowsAtATimeInEitherOrder) {
     EXPECT_EQ(show(array.next(2).to_table(0, 1)), "nn:column1,column2\n5,6\n");
     EXPECT_EQ(array.next(2).rows(), 0);
   }
+}
+
+/// Each chunk of a source as its array's cells, a bar, and its table.
+std::string chunks_of(const DataFiles& files, const ReadRequest& request = {}) {
+  std::string all;
+  open_source(files)->read(request, [&](const Examples& chunk, std::size_t) {
+    if (chunk.array) all += show(chunk.array->to_table(0, chunk.array->rows())) + "|";
+    if (!chunk.table.columns.empty()) all += show(chunk.table);
+  });
+  return all;
+}
+
+TEST(Sources, AreChosenByContentAndJoinAnArrayWithLabelsOfAnyFormat) {
+  const ScratchFile array(npy("'|u1'", "(2, 1)", "\1\2"), "array.csv");
+  const ScratchFile digits(npy("'|u1'", "(2,)", "\7\10"), "digits.npy");
+  const ScratchFile words("kind\ncat\ndog\n", "words.npy");
+  EXPECT_EQ(chunks_of({{words.path()}}), "c:kind\ncat\ndog\n");
+  EXPECT_EQ(chunks_of({{array.path()}, words.path()}), "n:column1\n1\n2\n|c:kind\ncat\ndog\n");
+  EXPECT_EQ(chunks_of({{array.path()}, digits.path()}), "n:column1\n1\n2\n|n:label\n7\n8\n");
+
+  const ColumnSchema x{"x", ColumnType::NUMBER, {}}, y{"y", ColumnType::NUMBER, {}};
+  EXPECT_EQ(chunks_of({{array.path()}, digits.path()}, {ColumnRequest{{x, y}, {}, 1}}),
+            "n:column1\n1\n2\n|n:y\n7\n8\n");
+  EXPECT_EQ(chunks_of({{array.path()}}, {ColumnRequest{{x}, {}}}), "n:column1\n1\n2\n|");
+  EXPECT_FAILS(chunks_of({{array.path()}}, {ColumnRequest{{x, y}, {}}}), "1 column", "takes 2");
+  EXPECT_FAILS(chunks_of({{array.path()}}), "--labels FILE");
+  EXPECT_FAILS(chunks_of({{words.path()}, digits.path()}), "--labels is for");
+  EXPECT_FAILS(chunks_of({{array.path(), array.path()}}), "one array");
+}
+
+TEST(Sources, KeepLabelsInStepWithAnArrayOfManyChunks) {
+  constexpr std::size_t kRows = 100, kColumns = 20'000;
+  std::string cells, labels = "name\n";
+  for (std::size_t row = 0; row < kRows; ++row) {
+    cells += std::string(kColumns, static_cast<char>(row));
+    labels += "row" + std::to_string(row) + "\n";
+  }
+  const ScratchFile array(npy("'|u1'", "(100, 20000)", cells), "a.npy"), names(labels);
+  std::size_t rows = 0, chunks = 0;
+  open_source({{array.path()}, names.path()})->read({}, [&](const Examples& chunk, std::size_t) {
+    const Column& name = chunk.table.columns.front();
+    for (std::size_t row = 0; row < chunk.table.rows(); ++row, ++rows) {
+      EXPECT_EQ(chunk.array->bytes[row * kColumns], rows);
+      EXPECT_EQ(name.categories[name.codes[row]], "row" + std::to_string(rows));
+      EXPECT_EQ(chunk.table.where(row), names.path() + ":" + std::to_string(rows + 2));
+    }
+    ++chunks;
+  });
+  EXPECT_EQ(rows, kRows);
+  EXPECT_GT(chunks, 1);
 }
 
 TEST(Arrays, IdxPixelsStayBytes) {

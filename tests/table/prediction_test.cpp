@@ -5,6 +5,7 @@
 #include <string>
 
 #include "moonlet/io/text.hpp"
+#include "moonlet/table/numbers.hpp"
 #include "tests/table/reading.hpp"
 
 namespace moonlet::test {
@@ -84,6 +85,16 @@ TEST(Prediction, BareSeparatorsAreARowOfGapsIfDataFollows) {
   std::size_t rows = 0;
   for (Table chunk; reader.next(chunk);) rows += chunk.rows();
   EXPECT_EQ(rows, 2 * 12'002);
+}
+
+TEST(Prediction, LooksForEverySignThatTheNumberParserKnows) {
+  for (const std::string sign : {"%", "$", "€", "£", "¥", "₹"}) {
+    EXPECT_EQ(read_number(sign + "5").unit, sign);
+    for (const std::size_t before : {0, 62, 63, 64}) {
+      EXPECT_TRUE(has_unit_sign(std::string(before, '1') + sign)) << sign << before;
+    }
+  }
+  EXPECT_FALSE(has_unit_sign("12.5,Zürich,東京 – Москва\xE2"));
 }
 
 TEST(Prediction, AnswersEachRowOfAPipeAsItArrives) {

@@ -1,7 +1,7 @@
 // A date column: a number of seconds since 1970, with the cycles that its rows show.
 
 #include "moonlet/columns/number.hpp"
-#include "moonlet/table/csv_writer.hpp"
+#include "moonlet/table/csv/csv_writer.hpp"
 
 namespace moonlet {
 namespace {
