@@ -32,7 +32,7 @@ ColumnRequest column_request(std::vector<ColumnSchema> inputs,
 Notes for_each_chunk(const DataFiles& files, const ColumnRequest& request,
                      const std::function<void(const Table&)>& take) {
   std::size_t rows = 0;
-  const auto take_as_table = [&](Examples chunk, std::size_t file) {
+  const auto take_as_table = [&](Examples& chunk, std::size_t file) {
     if (!chunk.array) return take(chunk.table);
     Table table = chunk.array->to_table(0, chunk.array->rows());
     for (std::size_t i = 0; i < table.columns.size(); ++i) {

@@ -94,7 +94,7 @@ class Loader {
     Examples examples = Table();
     request_.streaming = std::nullopt;
     report_ =
-        source_->read(request_, [&](Examples all, std::size_t) { examples = std::move(all); });
+        source_->read(request_, [&](Examples& all, std::size_t) { examples = std::move(all); });
     return with_report(std::move(examples));
   }
 
@@ -157,8 +157,9 @@ class Loader {
             list, std::ranges::upper_bound(shares_, file, {}, &FileShare::end_file)->first_rank);
       };
     }
-    report_ = source_->read(
-        request_, [&](const Examples& chunk, std::size_t file) { store_->add(chunk, file); });
+    report_ = source_->read(request_, [&](Examples& chunk, std::size_t file) {
+      store_->add(std::exchange(chunk, Table()), file);
+    });
     finish_store();
   }
 

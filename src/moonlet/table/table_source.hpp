@@ -75,8 +75,8 @@ struct ReadReport {
 class TableSource {
  public:
   /// Gets at least one row, and their file's index in `DataFiles::paths`. Each chunk has its own
-  /// `categories`.
-  using TakeChunk = std::function<void(Examples chunk, std::size_t file)>;
+  /// `categories`. It may move the rows away, or leave them, so that their memory serves again.
+  using TakeChunk = std::function<void(Examples& chunk, std::size_t file)>;
 
   virtual ~TableSource() = default;
 

@@ -17,12 +17,13 @@ class ArraySource : public TableSource {
     constexpr std::size_t kCellsAtOnce = 1 << 19;
     ArrayFile array(files_.paths.front());
     const std::size_t most = std::max<std::size_t>(16, kCellsAtOnce / (array.columns() + 8));
+    const auto give = [&](Examples chunk) { take(chunk, 0); };
     std::span<const ColumnSchema> wanted_labels;
     if (const auto& model = request.model) {
       check(*model, array.columns());
       wanted_labels = std::span(model->columns).last(model->labels);
       if (wanted_labels.empty()) {
-        for (DenseArray part; (part = array.next(most)).rows() > 0;) take({std::move(part), {}}, 0);
+        for (DenseArray part; (part = array.next(most)).rows() > 0;) give({std::move(part), {}});
         return {};
       }
     }
@@ -31,7 +32,7 @@ class ArraySource : public TableSource {
       if (!request.model) report.targets.resize(labels.columns.size());
       for (std::size_t first = 0; first < labels.rows(); first += most) {
         const std::size_t count = std::min(most, labels.rows() - first);
-        take({array.next(count), labels.slice(first, count)}, 0);
+        give({array.next(count), labels.slice(first, count)});
       }
     });
     std::iota(report.targets.begin(), report.targets.end(), std::size_t{0});

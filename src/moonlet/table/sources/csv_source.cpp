@@ -14,15 +14,16 @@ class CsvSource : public TableSource {
   ReadReport read(const ReadRequest& request, const TakeChunk& take) const override {
     if (!request.streaming) {
       ReadReport report;
-      take(read_table(files_.paths, files_.options, request.roles, &report), 0);
+      Examples all = read_table(files_.paths, files_.options, request.roles, &report);
+      take(all, 0);
       return report;
     }
     const Streaming& streaming = *request.streaming;
     CsvReader reader = request.model
                            ? CsvReader(files_.paths, files_.options, *request.model, streaming)
                            : CsvReader(files_.paths, files_.options, request.roles, streaming);
-    for (Table chunk; reader.next(chunk);) {
-      take(std::exchange(chunk, {}), streaming.first_file + reader.file());
+    for (Examples chunk = Table(); reader.next(chunk.table);) {
+      take(chunk, streaming.first_file + reader.file());
     }
     return reader.report();
   }
