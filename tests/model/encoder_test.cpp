@@ -19,8 +19,9 @@ using testing::IsEmpty;
 constexpr float kGapKey = LookupTable::kGapKey;
 
 std::vector<ColumnEncoding> shop_price_and_day() {
-  std::vector<ColumnEncoding> columns{
-      {ColumnSchema::of_category("shop")}, {{"price"}}, {{"day", ColumnType::DATE, {}}}};
+  std::vector<ColumnEncoding> columns{{ColumnSchema::of_category("shop")},
+                                      {ColumnSchema::of_number("price")},
+                                      {{"day", ColumnType::DATE, {}}}};
   columns[0].categories = {"a", "b", "c"};
   return columns;
 }
