@@ -3,6 +3,7 @@
 #include <numeric>
 #include <set>
 
+#include "moonlet/columns/encoder_learner.hpp"
 #include "moonlet/fit/splits/splits.hpp"
 #include "moonlet/table/column_names.hpp"
 #include "moonlet/tasks/task.hpp"
