@@ -4,10 +4,20 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/moonlet)
 
 install(TARGETS moonlet EXPORT moonlet-targets)
-# Headers that serve only the library's own sources stay behind.
-install(DIRECTORY src/moonlet TYPE INCLUDE FILES_MATCHING PATTERN *.hpp
-        REGEX "/(simd|portable|c_api|each_target.hpp|[a-z_]*-inl.hpp)$" EXCLUDE)
+
+# The headers that the manual shows. What they include goes with them, and the rest stay behind.
+set(public_headers moonlet.hpp base/config.hpp)
+if(NOT MOONLET_PORTABLE)
+  list(APPEND public_headers mpi/mpi_ranks.hpp)
+endif()
+if(NOT MOONLET_CORE_ONLY)
+  list(APPEND public_headers
+    model.hpp formats/export.hpp formats/import.hpp formats/checkpoint/load.hpp report/report.hpp)
+endif()
+configure_file(cmake/install_headers.cmake.in install_headers.cmake @ONLY)
+install(SCRIPT ${PROJECT_BINARY_DIR}/install_headers.cmake)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/moonlet TYPE INCLUDE)
+
 install(EXPORT moonlet-targets NAMESPACE moonlet:: DESTINATION ${package_dir})
 
 configure_file(cmake/moonlet-config.cmake.in moonlet-config.cmake @ONLY)

@@ -10,6 +10,13 @@ if(NOT MOONLET_PORTABLE)
 endif()
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 
+# Above the reader, a release vectorises its loops as -O3 would, but inlines and unrolls less.
+if(CMAKE_BUILD_TYPE STREQUAL "Release" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  list(PREPEND MOONLET_MODEL_FLAGS -O2 -fvect-cost-model=dynamic)
+  list(PREPEND MOONLET_COLD_FLAGS -O2 -fvect-cost-model=dynamic)
+  list(PREPEND MOONLET_HOT_FLAGS -O3)  # For the hot file of a cold target.
+endif()
+
 # Compiles a library as a part of TIER.
 function(moonlet_set_tier target tier)
   set(flags ${MOONLET_${tier}_FLAGS})
@@ -17,6 +24,10 @@ function(moonlet_set_tier target tier)
     list(APPEND flags -fno-exceptions -fno-rtti -Wdouble-promotion)
   endif()
   target_compile_options(${target} PRIVATE ${flags})
+  # A batch changes what the compiler inlines, so the code whose speed we measure stays out.
+  if(tier MATCHES "MODEL|COLD")
+    moonlet_compile_in_batches(${target})
+  endif()
 
   string(TOLOWER moonlet_${tier}_headers headers)
   if(NOT TARGET ${headers})

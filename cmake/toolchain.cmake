@@ -28,6 +28,14 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # GCC 12 reports an overlap inside std::string's operator+ (GCC bug 105329).
     target_compile_options(moonlet_options INTERFACE -Wno-restrict)
   endif()
+  # At -O3, std::string gets false reports. Its header silences them, but not once precompiled.
+  # So a release has either those warnings, when it is being checked, or precompiled headers.
+  if(CMAKE_BUILD_TYPE STREQUAL "Release" AND MOONLET_WERROR)
+    set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+  elseif(CMAKE_BUILD_TYPE STREQUAL "Release")
+    target_compile_options(moonlet_options INTERFACE
+      -Wno-array-bounds -Wno-stringop-overflow -Wno-stringop-overread)
+  endif()
 endif()
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_link_options(moonlet_options INTERFACE LINKER:--as-needed)

@@ -10,6 +10,7 @@ nanobind_add_module(moonlet_python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_include_directories(moonlet_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(moonlet_python PRIVATE moonlet moonlet_options)
 target_compile_options(moonlet_python PRIVATE ${MOONLET_COLD_FLAGS})
+moonlet_compile_in_batches(moonlet_python)
 # Every input passes through the loops here, so they are as hot as the core.
 set_source_files_properties(native/network.cpp PROPERTIES COMPILE_OPTIONS "${MOONLET_HOT_FLAGS}")
 set(package ${CMAKE_CURRENT_BINARY_DIR}/moonlet)

@@ -3,6 +3,9 @@
 # The preset behind `./run ARGS` and `./run bench`.
 product=${MOONLET_PRESET:-release}
 
+# How many programs run at once: compilers, clang-tidy and tests.
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}
+
 # configure PRESET [OPTION...]: does nothing if the last call had the same presets and options.
 configure() {
   local preset=$1 folder=$root/build/$1
@@ -10,7 +13,7 @@ configure() {
   local options=("-DMOONLET_WERROR=${MOONLET_WERROR:-OFF}" "$@")
   need "${build_packages[@]}"
   [[ $preset != ?san ]] || need clang libclang-rt-dev
-  [[ $preset =~ ^(release|wasm)$ && $# == 0 ]] || need "${test_packages[@]}"
+  [[ $preset =~ ^(release|wasm)$ && $# == 0 ]] || need "${test_packages[@]}" ccache mold
   local stamp=$folder/configured-with wanted="$root ${options[*]}" log
   [[ $stamp -nt $root/CMakePresets.json && $(<"$stamp") == "$wanted" ]] && return
   has cmake && has ninja || die "CMake 3.22 or newer, Ninja and a C++20 compiler are needed."
@@ -25,9 +28,7 @@ configure() {
 compile() {
   local preset=$1 line shown=""
   shift
-  cmake --build "$root/build/$preset" --target "${@:-all}" \
-    --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}" \
-    </dev/null 2>&1 | {
+  cmake --build "$root/build/$preset" --target "${@:-all}" </dev/null 2>&1 | {
     while IFS= read -r line; do
       case $line in
         *"Re-checking globbed"* | *"no work to do"* | *"Re-running CMake"* | "-- "*) ;;
@@ -58,5 +59,6 @@ test_folder() {
 
 # run_tests PRESET [CTEST_OPTION...]
 run_tests() {
-  ctest --test-dir "$root/build/$1" --output-on-failure --no-tests=error --parallel 2 "${@:2}"
+  ctest --test-dir "$root/build/$1" --output-on-failure --no-tests=error \
+    --parallel "$CMAKE_BUILD_PARALLEL_LEVEL" "${@:2}"
 }

@@ -14,7 +14,8 @@ use_python() {
     stamp=$root/build/venv/installed-$(cksum <"$file" | cut -d' ' -f1)
     [[ ! -f $stamp ]] || continue
     say "Installing into build/venv: $(sed 's/#.*//' "$file" | tr -s '\n' ' ')"
-    "$python" -m pip install --quiet --requirement "$file" </dev/null >&2
+    # Python compiles the few modules that get imported, of the tens of thousands.
+    "$python" -m pip install --quiet --no-compile --requirement "$file" </dev/null >&2
     touch "$stamp"
   done
 }

@@ -32,6 +32,7 @@ function(moonlet_add_tests folder library)
   add_executable(${target} ${sources})
   target_link_libraries(${target} PRIVATE ${library} ${ARGN} moonlet_testing)
   target_precompile_headers(${target} REUSE_FROM moonlet_test_headers)
+  moonlet_compile_in_batches(${target})
   # Tests name their files, such as tests/model/data/..., from the root of the checkout.
   add_test(NAME ${folder} COMMAND ${target} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 600)

@@ -63,9 +63,12 @@ else
   mapfile -t first < <(stage_names scripts/stages/[0-4]*.sh)
   mapfile -t second < <(stage_names scripts/stages/[5-9]*.sh)
   say "Meanwhile, with their output at the end: ${second[*]}"
-  # A pipeline, so that Ctrl-C stops both lanes. The second keeps a core at work while the first
-  # installs packages or runs Python.
-  { run_stages second "${second[@]}" &>"$logs/output"; } | { run_stages first "${first[@]}" </dev/null; }
+  # A pipeline, so that Ctrl-C stops both lanes. The first has long stretches that use one core, so
+  # it gets priority, and the second fills the cores that it leaves idle.
+  {
+    renice -n 5 -p $BASHPID >/dev/null || true
+    run_stages second "${second[@]}" &>"$logs/output"
+  } | { run_stages first "${first[@]}" </dev/null; }
   cat "$logs/output"
 fi
 echo

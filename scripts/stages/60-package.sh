@@ -9,6 +9,7 @@ cd "$scratch"
 prefix/bin/moonlet train -o iris.moonlet
 build/outside iris.moonlet
 build/outside_c iris.moonlet
+build/without_exceptions
 
 if grep -rnE '#include [<"](hwy|fmt|nlohmann|CLI|date|fast_float|utf8proc|zlib|protozero)' prefix/include; then
   die "An installed header includes another library's."

@@ -9,7 +9,7 @@ function(moonlet_add_fuzzer name library)
 endfunction()
 
 # The tests share this build, so only the folders with parsers pay for counting coverage.
-foreach(folder nn table model formats)
+foreach(folder nn io table model formats)
   target_compile_options(moonlet_${folder} PRIVATE -fsanitize=fuzzer-no-link)
 endforeach()
 

@@ -7,6 +7,16 @@ find_package(moonlet 0.1 REQUIRED)
 add_executable(outside main.cpp)
 target_link_libraries(outside PRIVATE moonlet::moonlet)
 
+add_executable(without_exceptions without_exceptions.cpp)
+target_link_libraries(without_exceptions PRIVATE moonlet::moonlet)
+target_compile_options(without_exceptions PRIVATE -fno-exceptions)
+
+# Each header that the manual shows compiles alone, from those that were installed.
+foreach(header base/config formats/checkpoint/load formats/export formats/import report/report)
+  file(CONFIGURE OUTPUT ${header}.cpp CONTENT "#include <moonlet/${header}.hpp>\n")
+  target_sources(outside PRIVATE ${PROJECT_BINARY_DIR}/${header}.cpp)
+endforeach()
+
 add_executable(outside_c main.c)
 target_link_libraries(outside_c PRIVATE moonlet::c)
 
