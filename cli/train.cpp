@@ -10,7 +10,7 @@
 #include "cli/progress_bar.hpp"
 #include "moonlet/assess/summary.hpp"
 #include "moonlet/fit/progress/checkpoint_folder.hpp"
-#include "moonlet/fit/splits/splits.hpp"
+#include "moonlet/fit/roles.hpp"
 #include "moonlet/fit/training_files.hpp"
 #include "moonlet/io/number_text.hpp"
 #include "moonlet/kernels/target.hpp"

@@ -98,97 +98,12 @@ TEST(Fit, LearnsScalingAndCategoriesFromTrainingRowsAlone) {
   EXPECT_THAT(notes_of(model), HasSubstr("50 rows had a value far outside"));
 }
 
-TEST(Fit, RepeatedPatientsDoNotFlatterTheScore) {
-  // A patient's rows are alike and the labels are random, so only remembering patients can score.
-  constexpr int kRows = 600;
-  Table table = table_of({numbers("patientID", kRows, [](int r) { return r / 6; })});
-  for (int i = 0; i < 8; ++i) {
-    table.columns.push_back(
-        numbers("x" + std::to_string(i), kRows, [i](int r) { return Random(i).normal(r / 6); }));
-  }
-  table.columns.push_back(numbers("y", kRows, [](int r) { return Random(99).bits(r / 6) % 2; }));
-  for (const OptionValues& more : {OptionValues{}, OptionValues{{"ignore", "patientID"}}}) {
-    const Model honest = Model::fit(table, quick(more));
-    EXPECT_LT(honest.record().scores["accuracy"], 0.65);
-    EXPECT_THAT(notes_of(honest), HasSubstr("whole groups"));
-    EXPECT_EQ(honest.inputs(), 8);
-  }
-  table.columns[0].name = "tag";
-  table.columns[1] = noise("x0", kRows, 50);  // Or the rows would be copies.
-  for (const OptionValues& more : {OptionValues{}, OptionValues{{"split", "group:tag"}}}) {
-    const Model honest = Model::fit(table, quick(more));
-    EXPECT_LT(honest.record().scores["accuracy"], 0.65);
-    EXPECT_EQ(honest.record().left_out.at(0).column, "tag");
-  }
-  const FitOptions random = quick({{"split", "random"}, {"hidden", "64"}, {"epochs", "40"}});
-  EXPECT_GT(Model::fit(table, random).record().scores["accuracy"], 0.85);
-}
-
-TEST(Fit, AQuantityIsNoIdAndAnIdWithAnEffectIsNamed) {
-  const Column dose = numbers("dose", 600, [](int r) { return r / 6; });
-  const Column x = noise("x", 600, 1);
-  const auto notes = [&](const std::function<double(int)>& y) {
-    return notes_of(Model::fit(table_of({dose, x, numbers("y", 600, y)}), quick()));
-  };
-  EXPECT_THAT(notes([](int r) { return std::sin(std::floor(r / 6.0) / 20); }),
-              testing::Not(HasSubstr("group")));
-  EXPECT_THAT(notes([&](int r) { return Random(2).normal(r / 6) + x.values[r] / 5; }),
-              HasSubstr("share a value of \"dose\""));
-}
-
-TEST(Fit, AnIgnoredTimeStillOrdersTheRows) {
-  const Column time = texts("timestamp", 100, [](int r) { return std::to_string(r * 7); });
-  const Table table = table_of({time, noise("x", 100, 1), noise("y", 100, 2)});
-  EXPECT_EQ(Model::fit(table, quick({{"ignore", "timestamp"}})).record().scored_on,
-            "the latest 20 rows by \"timestamp\"");
-}
-
-TEST(Fit, CopiedRowsDoNotFlatterTheScore) {
-  Table table;
-  for (int i = 0; i < 8; ++i) {
-    table.columns.push_back(
-        numbers("x" + std::to_string(i), 600, [i](int r) { return Random(i).normal(r % 100); }));
-  }
-  table.columns.push_back(numbers("y", 600, [](int r) { return Random(99).bits(r % 100) % 2; }));
-  const Model honest = Model::fit(table, quick({{"hidden", "64"}, {"epochs", "40"}}));
-  EXPECT_LT(honest.record().scores["accuracy"], 0.65);
-  EXPECT_THAT(notes_of(honest), HasSubstr("copies"));
-
-  DenseArray array{ElementType::U8, {600, 8}, {}};
-  for (int i = 0; i < 600 * 8; ++i) array.bytes.push_back(Random(1).bits(i % 800) % 256);
-  const Examples pixels{array, table_of({table.columns.back()})};
-  EXPECT_THAT(notes_of(Model::fit(pixels, quick())), HasSubstr("copies"));
-  EXPECT_FAILS(Model::fit(pixels, quick({{"ignore", "column1"}})), "--ignore column1", "array");
-
-  table.columns.back() = noise("y", 600, 9);  // Repeated measurements are no copies.
-  EXPECT_THAT(notes_of(Model::fit(table, quick())), testing::Not(HasSubstr("copies")));
-}
-
 TEST(Fit, AClassThatComesLateDoesNotFlattenTheProbabilities) {
   const Column a = noise("a", 500, 1);
   const auto label = [&](int r) { return r > 420 && r % 2 ? "new" : a.values[r] > 0 ? "x" : "y"; };
   const Table table =
       table_of({a, numbers("time", 500, [](int r) { return r; }), texts("y", 500, label)});
   EXPECT_GT(Model::fit(table, quick()).decoder().scales[0], 0.9);
-}
-
-TEST(Fit, HoldsOutTheLatestRowsAndLearnsTheWeekday) {
-  Column days = numbers("day", 200, [](int r) { return 86'400.0 * r; });
-  days.type = ColumnType::DATE;
-  const Table table = table_of({days, numbers("y", 200, [](int r) { return r % 7 < 2 ? 1 : 0; })});
-  const Model model = Model::fit(table, quick({{"epochs", "60"}}));
-  EXPECT_EQ(model.record().scored_on, "the latest 40 rows by \"day\"");
-  EXPECT_GT(model.record().scores["accuracy"], 0.95);
-}
-
-TEST(Fit, NamesAColumnThatGivesTheTargetAway) {
-  Table table = rare_class(1000, 1);
-  EXPECT_THAT(notes_of(Model::fit(table, quick())), testing::Not(HasSubstr("gives the target")));
-  const auto refund = [&](int r) {
-    return table.columns.back().codes[r] * 10 + Random(5).uniform(r);
-  };
-  table.columns.insert(table.columns.begin(), numbers("refund", 1000, refund));
-  EXPECT_THAT(notes_of(Model::fit(table, quick())), HasSubstr("\"refund\" alone all but gives"));
 }
 
 TEST(Fit, ProbabilitiesStayCalibratedUnderClassWeights) {

@@ -1,10 +1,8 @@
 // The encoder, the scores, the splits and the options, each against values worked out by hand.
 
 #include <numeric>
-#include <set>
 
 #include "moonlet/columns/encoder_learner.hpp"
-#include "moonlet/fit/splits/splits.hpp"
 #include "moonlet/table/column_names.hpp"
 #include "moonlet/tasks/task.hpp"
 #include "tests/model/tables.hpp"
@@ -153,36 +151,6 @@ TEST(Calibration, UndoesAnOverconfidentScale) {
   Decoder decoder = Decoder::of_classes("y", {"a", "b"});
   decoder.rules().calibrate({rows, truth}, decoder);
   EXPECT_NEAR(decoder.scales[0], 0.25, 0.015);
-}
-
-TEST(Splitter, HoldsEachRowOutOnceInProportionAndKeepsALoneRow) {
-  TargetValues truth{.rows = 101, .width = 3};
-  for (int r = 0; r < 101; ++r) truth.labels.push_back(r < 90 ? 0 : r < 100 ? 1 : 2);
-  std::multiset<std::uint32_t> held;
-  for (const Fold& fold : Splitter({}, {}, truth, Task::CLASSIFY).folds(5, 0, Random(3))) {
-    EXPECT_EQ(std::ranges::count_if(fold.held_out, [](auto r) { return r >= 90; }), 2);
-    EXPECT_EQ(fold.train.size() + fold.held_out.size(), 101U);
-    held.insert(fold.held_out.begin(), fold.held_out.end());
-  }
-  for (std::uint32_t r = 0; r < 101; ++r) EXPECT_EQ(held.count(r), r < 100 ? 1U : 0U);
-}
-
-TEST(Splitter, KeepsGroupsWholeAndMomentsTogether) {
-  const Table table = table_of({numbers("k", 100, [](int r) { return r * 7 % 13; })});
-  const std::vector<double>& key = table.columns[0].values;
-  const TargetValues truth{.rows = 100, .width = 1, .values = noise("y", 100, 1).values};
-  for (const auto kind : {SplitRule::GROUP, SplitRule::TIME}) {
-    for (const Fold& fold :
-         Splitter({kind, "k"}, table, truth, Task::REGRESS).folds(5, 0.2, Random())) {
-      ASSERT_FALSE(fold.held_out.empty());
-      for (const auto held : fold.held_out) {
-        for (const auto learnt : fold.train) {
-          ASSERT_TRUE(kind == SplitRule::GROUP ? key[learnt] != key[held]
-                                               : key[learnt] < key[held]);
-        }
-      }
-    }
-  }
 }
 
 TEST(Options, ComeBackFromTheirOwnText) {

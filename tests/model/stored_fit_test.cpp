@@ -149,27 +149,65 @@ TEST_F(StoredFit, SeveralLabelsAreLearnt) {
   EXPECT_LT(model.record().scores["log_loss"], 0.1);
 }
 
-TEST_F(StoredFit, GroupsAndCopiesAreHeldOutWhole) {
-  // A sample seldom has both rows of a pair. Its label is random, so only a leak could predict it.
+TEST_F(StoredFit, SmallGroupsAndCopiesAreFoundThoughASampleSeldomHasTwoOfTheirRows) {
   const auto line = [](int row) {
     const int pair = row % (kRows / 2);
     return "u" + std::to_string(pair) + "," + std::to_string(normal(pair, 0)) + "," +
            cell(normal(pair, 1)) + (normal(pair, 2) > 0 ? ",x" : ",y");
   };
-  const std::string path = write("user_id,a,b,y", 0, kRows, line);
-  const Model grouped = fit({path});
+  const Model grouped = fit({write("user_id,a,b,y", 0, kRows, line)});
   EXPECT_THAT(grouped.record().scored_on, HasSubstr("in whole groups of \"user_id\""));
-
   const Model copied = fit({write("name,a,b,y", 0, kRows, line)}, {{"ignore", "name"}});
-  EXPECT_THAT(notes_of(copied), HasSubstr("copies of others"));
+  EXPECT_THAT(notes_of(copied), HasSubstr("50% of the rows are copies of others"));
   const Model unnamed = fit({write("tag,a,y", 0, kRows, [](int row) {
     return "t" + std::to_string(row / 2) + "," + cell(normal(row, 0)) +
            (normal(row / 2, 2) > 0 ? ",x" : ",y");
   })});
   EXPECT_THAT(unnamed.record().scored_on, HasSubstr("in whole groups of \"tag\""));
-  for (const Model& model : {grouped, copied, unnamed}) {
-    for (const PartScores& part : model.record().scores.parts) EXPECT_EQ(part.rows % 2, 0);
+  for (const Model& model : {grouped, unnamed})
+    EXPECT_THAT(model.record().left_out, testing::IsEmpty());
+
+  const Model by_chance = fit({write("a,b,y", 0, kRows, [](int row) {
+    const auto a = Random(1).bits(row) % 30, b = Random(2).bits(row) % 30;
+    return std::to_string(a) + "," + std::to_string(b) + (a > b ? ",x" : ",y");
+  })});
+  EXPECT_EQ(notes_of(by_chance), "");
+}
+
+TEST_F(StoredFit, AnIdInDigitsIsAnInputAndGivesBothScores) {
+  // A shop's level is all that there is to learn, and says nothing of another shop's.
+  const std::string path = write("shop_id,a,y", 0, kRows, [](int row) {
+    const int shop = static_cast<int>(Random(7).bits(row) % 100);
+    return std::to_string(shop) + "," + cell(normal(row, 0)) + "," +
+           std::to_string(normal(shop, 1) + normal(row, 2) / 10);
+  });
+  for (const int ranks : {1, 2}) {
+    const Model model = fit({path}, {{"epochs", "2"}}, ranks);
+    EXPECT_EQ(model.encoder().columns()[0].categories.size(), 100);
+    EXPECT_LT(model.record().scores["r2"], 0.2);
+    EXPECT_GT(model.record().scores_known_groups["r2"], 0.9);
+    // It has learnt the shops that were held out, too.
+    const Predictions levels =
+        model.predict(table_of({numbers("shop_id", 100, [](int r) { return r; }),
+                                numbers("a", 100, [](int) { return 0; })}));
+    for (int shop = 0; shop < 100; ++shop) EXPECT_NEAR(levels.values[shop], normal(shop, 1), 0.3);
   }
+}
+
+TEST_F(StoredFit, RunsAndTimeInSeveralColumnsAreFound) {
+  const Model runs = fit({write("a,b,c,y", 0, kRows, [](int row) {
+    std::string cells;
+    for (int i = 0; i < 3; ++i)
+      cells += std::to_string(normal(row / 6, i) + normal(row, i) / 50) + ",";
+    return cells + (normal(row / 6, 5) > 0 ? "x" : "y");
+  })});
+  EXPECT_THAT(runs.record().scored_on, HasSubstr("nearly equal rows"));
+  const Model dated = fit({write("year,month,a,y", 0, kRows, [](int row) {
+    return std::to_string(2001 + row / 36'000) + "," + std::to_string(1 + row / 3000 % 12) + "," +
+           cell(normal(row, 0)) + "," + cell(normal(row, 1));
+  })});
+  EXPECT_THAT(dated.record().scored_on,
+              testing::ContainsRegex("the latest .* by \"year\" and \"month\""));
 }
 
 TEST_F(StoredFit, TheLatestRowsAreScoredAndThenLearnt) {

@@ -10,29 +10,29 @@
 #include "moonlet/columns/encoder_learner.hpp"
 #include "moonlet/fit/rows/feature_packing.hpp"
 #include "moonlet/fit/rows/file_shares.hpp"
-#include "moonlet/fit/rows/packed_piece.hpp"
+#include "moonlet/fit/rows/packed_chunk.hpp"
 #include "moonlet/fit/rows/shuffled_file.hpp"
 #include "tests/model/tables.hpp"
 
 namespace moonlet::test {
 namespace {
 
-Piece piece_of(Table table) {
-  Piece piece{std::move(table)};
-  for (std::size_t row = 0; row < piece.rows(); ++row) piece.positions.push_back(7 + row * row);
-  return piece;
+Chunk chunk_of(Table table) {
+  Chunk chunk{std::move(table)};
+  for (std::size_t row = 0; row < chunk.rows(); ++row) chunk.positions.push_back(7 + row * row);
+  return chunk;
 }
 
 bool comes_back_exactly(const std::vector<double>& values) {
-  const Piece piece = piece_of(table_of({Column::of_numbers("x", values)}));
-  const Piece back = unpack_piece(pack_piece(piece), piece.examples, {{0}}, false);
-  return back.positions == piece.positions &&
+  const Chunk chunk = chunk_of(table_of({Column::of_numbers("x", values)}));
+  const Chunk back = unpack_chunk(pack_chunk(chunk), chunk.examples, {{0}}, false);
+  return back.positions == chunk.positions &&
          std::ranges::equal(values, back.examples.table.columns[0].values, [](double a, double b) {
            return std::bit_cast<std::uint64_t>(a) == std::bit_cast<std::uint64_t>(b);
          });
 }
 
-TEST(PackedPiece, EveryNumberComesBackExactly) {
+TEST(PackedChunk, EveryNumberComesBackExactly) {
   EXPECT_TRUE(comes_back_exactly({0.1, -0.0, kUnknown, 0.0, 123.456, -7}));
   EXPECT_TRUE(comes_back_exactly({kUnknown}));
   EXPECT_TRUE(comes_back_exactly({1e300, 5e-324, 1.0 / 3}));
@@ -49,18 +49,18 @@ TEST(PackedPiece, EveryNumberComesBackExactly) {
       }));
 }
 
-TEST(PackedPiece, IsSmallerThanItsText) {
+TEST(PackedChunk, IsSmallerThanItsText) {
   constexpr int kRows = 10'000;
-  const Piece piece{table_of({numbers("price", kRows, [](int row) { return row / 100.0; }),
+  const Chunk chunk{table_of({numbers("price", kRows, [](int row) { return row / 100.0; }),
                               texts("city", kRows, [](int row) { return row % 2 ? "Oslo" : ""; })}),
                     std::vector<std::uint64_t>(kRows)};
-  Piece numbered = piece;
+  Chunk numbered = chunk;
   std::iota(numbered.positions.begin(), numbered.positions.end(), 0);
-  const std::string packed = pack_piece(numbered);
+  const std::string packed = pack_chunk(numbered);
   EXPECT_LT(packed.size(), 2.5 * kRows);
-  const Column city = unpack_piece(packed, piece.examples, {{1}}, false).examples.table.columns[0];
-  EXPECT_EQ(city.codes, piece.examples.table.columns[1].codes);
-  EXPECT_EQ(city.categories, piece.examples.table.columns[1].categories);
+  const Column city = unpack_chunk(packed, chunk.examples, {{1}}, false).examples.table.columns[0];
+  EXPECT_EQ(city.codes, chunk.examples.table.columns[1].codes);
+  EXPECT_EQ(city.categories, chunk.examples.table.columns[1].categories);
 }
 
 TEST(FeaturePacking, RestoresWhatTheEncoderGave) {

@@ -159,6 +159,11 @@ std::string held_out_text(const Model& model) {
   if (model.decoder().targets.size() > 1 && !record.scores.parts.empty()) {
     text += "\n" + parts_text(model.decoder(), record.scores.parts);
   }
+  if (const Scores& known = record.scores_known_groups; known.rows > 0) {
+    text += "\nThose are for new groups. For new rows of known groups, on " +
+            count_of(known.rows, "other held-out row") + ":\n" +
+            scores_text(model.decoder(), known.metrics, {}, {});
+  }
   return text;
 }
 

@@ -58,6 +58,10 @@ std::string summary_json(const Model& model, const JsonFields& extra) {
   object["parameters"] = model.network().parameter_count();
   object["scored_on"] = record.scored_on;
   add_scores(record.scores, record.baseline, object);
+  if (const Scores& known = record.scores_known_groups; known.rows > 0) {
+    object["scored_rows_known_groups"] = known.rows;
+    object["scores_known_groups"] = metrics_json(known.metrics);
+  }
   object["spread"] = metrics_json(record.scores.metrics, &Metric::spread);
   object["linear"] = metrics_json(record.linear);
   Json& columns = object["columns"] = Json::array();

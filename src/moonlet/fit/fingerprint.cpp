@@ -6,8 +6,8 @@
 
 namespace moonlet {
 
-void show_problem(const Problem& problem, const Decoder& decoder, const Model* from,
-                  StateArchive& archive) {
+void fingerprint_problem(const Problem& problem, const Decoder& decoder, const Model* from,
+                         StateArchive& archive) {
   const auto show = [&](const auto& items) {
     const std::span bytes = std::as_bytes(std::span(items));
     archive.bytes({const_cast<std::byte*>(bytes.data()), bytes.size()});

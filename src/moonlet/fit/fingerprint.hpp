@@ -8,8 +8,8 @@ namespace moonlet {
 
 /// Shows all that training takes from the data to an archive that overwrites nothing, so that a
 /// checkpoint can tell whether the data has changed. `from` may be null.
-void show_problem(const Problem& problem, const Decoder& decoder, const Model* from,
-                  StateArchive& archive);
+void fingerprint_problem(const Problem& problem, const Decoder& decoder, const Model* from,
+                         StateArchive& archive);
 
 /// For ranks that each hold all the rows: throws on all unless they show the same.
 void check_same_problem(Ranks& ranks, const Serialize& show);

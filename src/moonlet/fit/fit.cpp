@@ -1,129 +1,148 @@
-// `Model::fit`: the order of its stages, and the last of them, which trains and scores.
+// `Model::fit`, in four stages: decide, encode, train and assess. The first two have files of their
+// own. Each takes values and returns values.
 
-#include "moonlet/fit/encoded_rows.hpp"
 #include "moonlet/fit/fingerprint.hpp"
-#include "moonlet/fit/fitting.hpp"
+#include "moonlet/fit/held_out.hpp"
 #include "moonlet/fit/progress/checkpoint_folder.hpp"
+#include "moonlet/fit/stages.hpp"
 #include "moonlet/fit/training_files.hpp"
 
 namespace moonlet {
+namespace {
 
-Fitting::Fitting(Examples examples, std::unique_ptr<RowStore> store, FitOptions options,
-                 const FitContext& context)
-    : examples_(std::move(examples)),
-      table_(examples_.table),
-      store_(std::move(store)),
-      options_(std::move(options)),
-      context_(context),
-      from_(context.from),
-      monitor_(context.on_progress,
-               options_.time_limit ? std::optional(*options_.time_limit - context.seconds_spent)
-                                   : std::nullopt,
-               context.checkpoint, context.ranks),
-      memory_(options_.memory, monitor_.ranks()) {
-  if (from_ && !options_.split && !has_validation()) {
-    const std::optional<SplitRule> split = split_of(from_->record());
-    if (split && NameIndex(table_.names()).find(split->column) >= 0) options_.split = split;
+/// Checks the options, and adds those that follow from the context.
+Job make_job(const TrainingRows& rows, const FitOptions& options, const FitContext& context) {
+  FitOptions remaining = options;
+  for (const std::string& name : rows.unread) std::erase(remaining.ignore, name);
+  check_options(remaining, context);
+  Job job{std::move(remaining), context, MemoryBound(options.memory, context.ranks)};
+  job.options.threads = job.memory.threads(options.threads);
+  if (context.from && !options.split && !job.has_validation()) {
+    const std::optional<SplitRule> split = split_of(context.from->record());
+    if (split && NameIndex(rows.examples.table.names()).find(split->column) >= 0)
+      job.options.split = split;
   }
+  return job;
 }
 
-Model Fitting::run() {
-  if (!store_) check_examples(examples_);
-  check_options(options_, context_);
-  options_.threads = memory_.threads(options_.threads);
-  decide();
-  if (store_) {
-    prepare_store(/*is_checked=*/false);
-  } else if (fits_in_memory()) {
-    prepare_table();
-  } else {
-    store_table();
-    prepare_store(/*is_checked=*/true);
-  }
-  return train();
-}
+struct Learnt {
+  Trained trained;
+  Decoder decoder;     ///< Under which the network's predictions add up to the targets.
+  FoldOutputs linear;  ///< A linear model's, to compare with.
+};
 
-std::string Fitting::scored_rows_text(const FoldOutputs& outputs) const {
-  const std::size_t rows = record_.scores.rows;
-  if (rows == 0) return "";
-  if (has_validation()) return count_of(rows, "validation row");
-  const std::string column = in_quotes(split_.column);
-  if (split_.kind == SplitRule::TIME) {
-    return "the latest " + count_of(rows, "row") + " by " + column;
-  }
-  const std::string how = split_.kind == SplitRule::GROUP ? ", in whole groups of " + column : "";
-  const std::size_t used = outputs.size() - std::ranges::count(outputs, std::vector<float>());
-  if (used == 1) return count_of(rows, "held-out row") + how;
-  return count_of(rows, "row") + ", each held out in one of " + count_of(used, "fold") + how;
-}
-
-Model Fitting::train() {
-  const std::vector<float> values = training_values(decoder_, truth_);
-  for (const double weight : truth_.weights) largest_weight_ = std::max(largest_weight_, weight);
+Learnt train(const Encoded& encoded, const Job& job, Monitor& monitor) {
+  const Decoder& decoder = encoded.decoder;
+  const Model* from = job.context.from;
+  const std::vector<float> values = training_values(decoder, encoded.targets);
   const std::vector<float> weights =
-      training_weights(decoder_, truth_, truth_.weights.empty() ? 1 : largest_weight_);
+      training_weights(decoder, encoded.targets, encoded.largest_weight);
   const Problem problem{
-      .task = decoder_.task,
-      .plan = plan_,
-      .encoder = &encoder_,
-      .layout = encoder_.layout(),
-      .inputs = ConstMatrix(features_.get(), static_cast<int>(truth_.rows), encoder_.width()),
-      .outputs = decoder_.width(),
-      .labels = truth_.labels,
+      .task = decoder.task,
+      .plan = encoded.plan,
+      .encoder = &encoded.encoder,
+      .layout = encoded.encoder.layout(),
+      .inputs = ConstMatrix(encoded.features.get(), static_cast<int>(encoded.targets.rows),
+                            encoded.encoder.width()),
+      .outputs = decoder.width(),
+      .labels = encoded.targets.labels,
       .values = values,
       .weights = weights,
-      .times = times_,
-      .loss = decoder_.loss,
-      .folds = folds_,
-      .learnable = learnable_,
-      .ranks = store_ ? store_->ranks() : nullptr,
-      .stored = stored_ ? &*stored_ : nullptr,
-      .memory = memory_};
+      .times = encoded.times,
+      .loss = decoder.loss,
+      .folds = encoded.folds,
+      .learnable = encoded.learnable,
+      .holds_out_ids = encoded.holds_out_ids,
+      .ranks = encoded.ranks,
+      .stored = encoded.stored.get(),
+      .memory = job.memory};
 
-  const Serialize list_problem = [&](StateArchive& archive) {
-    show_problem(problem, decoder_, from_, archive);
+  const Serialize data = [&](StateArchive& archive) {
+    fingerprint_problem(problem, decoder, from, archive);
   };
-  if (monitor_.ranks() && !problem.ranks) check_same_problem(*monitor_.ranks(), list_problem);
-  if (context_.checkpoint) {
-    OptionValues options = record_.options;
-    if (stored_) options.emplace_back("memory", memory_.text());  // It decides the rows' order.
-    context_.checkpoint->begin(options, list_problem);
+  if (monitor.ranks() && !problem.ranks) check_same_problem(*monitor.ranks(), data);
+  if (CheckpointFolder* checkpoint = job.context.checkpoint) {
+    OptionValues options = recorded_options(job.options, from);
+    if (problem.stored)
+      options.emplace_back("memory", job.memory.text());  // It decides the rows' order.
+    checkpoint->begin(options, data);
   }
 
   // It comes first, so that it counts against a time limit.
-  FoldOutputs linear = linear_outputs(problem, options_);
-  Trained trained = from_ ? continue_training(from_->network(), problem, options_, monitor_)
-                          : find_recipe(options_.preset).train(problem, options_, monitor_);
+  FoldOutputs linear = linear_outputs(problem, job.options);
+  Trained trained = from ? continue_training(from->network(), problem, job.options, monitor)
+                         : find_recipe(job.options.preset).train(problem, job.options, monitor);
+  Decoder matched =
+      with_true_totals(decoder, encoded.targets, problem, *trained.network, job.options.threads);
+  return {std::move(trained), std::move(matched), std::move(linear)};
+}
 
-  const bool drifts = split_.kind == SplitRule::TIME;
-  HeldOutResult result =
-      assess(with_true_totals(decoder_, truth_, problem, *trained.network, options_.threads),
-             truth_, folds_, trained.held_out_outputs, drifts);
-  for (std::size_t k = 0; k < linear.size(); ++k) {
-    if (k >= trained.held_out_outputs.size() || trained.held_out_outputs[k].empty()) linear[k] = {};
+/// Says in words which rows the scores come from.
+std::string scored_rows_text(std::size_t rows, std::size_t folds, const Decisions& decided,
+                             const Job& job) {
+  const Split& split = decided.split;
+  if (job.has_validation()) return count_of(rows, "validation row");
+  if (split.time) return "the latest " + count_of(rows, "row") + " by " + decided.split_name;
+  const std::string how = split.has_groups() ? ", in whole groups of " + decided.split_name : "";
+  if (folds == 1) return count_of(rows, "held-out row") + how;
+  return count_of(rows, "row") + ", each held out in one of " + count_of(folds, "fold") + how;
+}
+
+/// Calibrates and scores on the held-out rows, and puts the model together.
+Model assess(Learnt learnt, const Encoded& encoded, const Decisions& decided, TrainingRecord record,
+             const Job& job) {
+  const FoldOutputs& outputs = learnt.trained.held_out_outputs;
+  const auto score = [&](const Decoder& decoder, const FoldOutputs& of_model) {
+    return assess(decoder, encoded.targets, encoded.folds, of_model, decided.split.time.has_value(),
+                  encoded.is_of_known_group);
+  };
+  HeldOutResult result = score(learnt.decoder, outputs);
+  // The linear model is scored on the same rows, though the time may not have allowed all folds.
+  for (std::size_t k = 0; k < learnt.linear.size(); ++k) {
+    if (k >= outputs.size() || outputs[k].empty()) learnt.linear[k] = {};
   }
-  if (!linear.empty())
-    record_.linear = assess(decoder_, truth_, folds_, linear, drifts).scores.metrics;
-  record_.scores = std::move(result.scores);
-  record_.scores.confusion.clear();
-  record_.baseline = std::move(result.baseline);
-  record_.scored_on = scored_rows_text(trained.held_out_outputs);
-  if (from_ && !record_.scored_on.empty()) {
-    record_.scored_on += " (a fair score only if the earlier model never saw them)";
+  if (!learnt.linear.empty()) record.linear = score(encoded.decoder, learnt.linear).scores.metrics;
+  record.scores = std::move(result.scores);
+  record.scores.confusion.clear();
+  record.scores_known_groups = {result.known_groups.rows, std::move(result.known_groups.metrics)};
+  record.baseline = std::move(result.baseline);
+  if (record.scores.rows > 0) {
+    const std::size_t folds = outputs.size() - std::ranges::count(outputs, std::vector<float>());
+    record.scored_on = scored_rows_text(record.scores.rows, folds, decided, job);
+    if (job.context.from)
+      record.scored_on += " (a fair score only if the earlier model never saw them)";
   }
-  record_.curve = std::move(trained.curve);
-  record_.method = std::move(trained.method);
-  return {encoder_, std::move(trained.network), std::move(result.decoder), std::move(record_)};
+  record.curve = std::move(learnt.trained.curve);
+  record.method = std::move(learnt.trained.method);
+  return {encoded.encoder, std::move(learnt.trained.network), std::move(result.decoder),
+          std::move(record)};
+}
+
+}  // namespace
+
+Model fit_rows(TrainingRows given, const FitOptions& options, const FitContext& context) {
+  if (!given.store) check_examples(given.examples);
+  const Job job = make_job(given, options, context);
+  const auto time_limit = options.time_limit
+                              ? std::optional(*options.time_limit - context.seconds_spent)
+                              : std::nullopt;
+  Monitor monitor(context.on_progress, time_limit, context.checkpoint, context.ranks);
+  Rows rows(std::move(given.examples), std::move(given.store));
+
+  const Decisions decided = decide(rows, job);
+  const Encoded encoded = encode(std::move(rows), decided, job);
+
+  TrainingRecord record = decided.record;
+  record.preset = context.from ? context.from->record().preset : find_recipe(options.preset).name;
+  record.options = recorded_options(job.options, context.from);
+  record.notes.insert(record.notes.end(), encoded.notes.begin(), encoded.notes.end());
+  if (context.on_start) context.on_start(encoded.encoder, encoded.decoder, record);
+
+  return assess(train(encoded, job, monitor), encoded, decided, std::move(record), job);
 }
 
 Model Model::fit(Examples examples, const FitOptions& options, const FitContext& context) {
-  return Fitting(std::move(examples), nullptr, options, context).run();
-}
-
-Model fit_rows(TrainingRows rows, const FitOptions& options, const FitContext& context) {
-  FitOptions remaining = options;
-  for (const std::string& name : rows.unread) std::erase(remaining.ignore, name);
-  return Fitting(std::move(rows.examples), std::move(rows.store), remaining, context).run();
+  return fit_rows({std::move(examples)}, options, context);
 }
 
 }  // namespace moonlet

@@ -69,7 +69,8 @@ std::vector<HeldOutRow> rows_to_calibrate(const std::vector<std::vector<HeldOutR
 }  // namespace
 
 HeldOutResult assess(const Decoder& decoder, const TargetValues& clipped,
-                     const std::vector<Fold>& folds, const FoldOutputs& outputs, bool drifts) {
+                     const std::vector<Fold>& folds, const FoldOutputs& outputs, bool drifts,
+                     const std::vector<bool>& is_of_known_group) {
   const std::optional<TargetValues> given =
       clipped.clipped.empty() ? std::nullopt : std::optional(clipped.as_given());
   const TargetValues& truth = given ? *given : clipped;
@@ -88,6 +89,7 @@ HeldOutResult assess(const Decoder& decoder, const TargetValues& clipped,
   rules.calibrate({{all.begin(), second}, truth, drifts}, for_half[1]);
 
   const std::unique_ptr<Scorer> scorer = rules.scorer(decoder);
+  const std::unique_ptr<Scorer> known_scorer = rules.scorer(decoder);
   std::vector<Scores> of_folds;
   std::vector<float> scratch(width);
   std::vector<double> prediction(width);
@@ -96,12 +98,17 @@ HeldOutResult assess(const Decoder& decoder, const TargetValues& clipped,
     for (const auto& [row, row_outputs] : rows) {
       std::copy_n(row_outputs, width, scratch.begin());
       for_half[half_of(row)].decode(Matrix(scratch.data(), 1, width), prediction.data());
+      if (!is_of_known_group.empty() && is_of_known_group[row]) {
+        known_scorer->add(prediction.data(), truth, row);
+        continue;
+      }
       scorer->add(prediction.data(), truth, row);
       if (by_fold.size() > 1) fold_scorer->add(prediction.data(), truth, row);
     }
     if (by_fold.size() > 1) of_folds.push_back(fold_scorer->scores());
   }
   result.scores = scorer->scores();
+  if (!is_of_known_group.empty()) result.known_groups = known_scorer->scores();
   result.baseline = scorer->baseline();
   add_spreads(of_folds, result.scores.metrics);
   return result;

@@ -13,12 +13,15 @@ struct HeldOutResult {
   Decoder decoder;  ///< Calibrated, or with the errors that intervals need.
   Scores scores = {};
   std::vector<Metric> baseline = {};
+  Scores known_groups = {};
 };
 
 /// Turns a recipe's held-out outputs into scores and a finished decoder. No row is scored under a
-/// calibration that it helped to fit. `drifts` if the held-out rows are the latest.
+/// calibration that it helped to fit. `drifts` if the held-out rows are the latest. Rows of
+/// known groups are scored apart.
 HeldOutResult assess(const Decoder& decoder, const TargetValues& truth,
-                     const std::vector<Fold>& folds, const FoldOutputs& outputs, bool drifts);
+                     const std::vector<Fold>& folds, const FoldOutputs& outputs, bool drifts,
+                     const std::vector<bool>& is_of_known_group = {});
 
 /// The decoder under which the network's predictions for its training rows add up to their targets.
 /// It is unchanged unless it predicts means.

@@ -77,6 +77,12 @@ OptionValues recorded_options(const FitOptions& options, const Model* from) {
   return values;
 }
 
+std::optional<SplitRule> split_of(const TrainingRecord& record) {
+  FitOptions options;
+  if (!record.split.empty()) set_option(options, "split", record.split);
+  return options.split;
+}
+
 Roles assign_roles(const Examples& examples, const FitOptions& options, const Model* from) {
   const NameIndex names(examples.table.names());
   for (const std::string& name : options.ignore) {

@@ -23,6 +23,9 @@ void check_options(const FitOptions& options, const FitContext& context);
 /// The given options, and those of the earlier model that still hold, if there is one.
 OptionValues recorded_options(const FitOptions& options, const Model* from);
 
+/// The split that further training should keep, if the model has one.
+std::optional<SplitRule> split_of(const TrainingRecord& record);
+
 /// `from` is the model that training goes on from, or null.
 Roles assign_roles(const Examples& examples, const FitOptions& options, const Model* from);
 

@@ -46,7 +46,7 @@ double disagreement(const TargetValues& truth, const std::vector<std::uint32_t>&
 }
 
 double sort_key(const Column& column, std::uint32_t row) {
-  if (column.type == ColumnType::CATEGORY) return column.codes[row];
+  if (column.is_category()) return column.codes[row];
   return std::isnan(column.values[row]) ? HUGE_VAL : column.values[row];
 }
 

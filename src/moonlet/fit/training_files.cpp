@@ -6,9 +6,9 @@
 #include "moonlet/fit/recipes/recipe.hpp"
 #include "moonlet/fit/rows/file_shares.hpp"
 #include "moonlet/fit/rows/memory_budget.hpp"
-#include "moonlet/fit/splits/splits.hpp"
 #include "moonlet/io/byte_source.hpp"
 #include "moonlet/table/column_names.hpp"
+#include "moonlet/table/name_hints.hpp"
 #include "moonlet/table/normalize_categories.hpp"
 #include "moonlet/table/sources/open_source.hpp"
 #include "moonlet/train/ranks.hpp"
@@ -33,7 +33,8 @@ ColumnRoles column_roles(const FitOptions& options, ReadOptions& read_options) {
     if (is_pattern(name) || name == options.weight) return false;
     if (options.split && name == options.split->column) return false;
     // An id or a time is no input, but it may still say which rows must be held out.
-    if (!options.split && (names_an_individual(name) || names_a_time(name))) {
+    const NameHint::Kind hint = hint_of(name).kind;
+    if (!options.split && (hint == NameHint::ID || hint == NameHint::TIME)) {
       read_as_names(name);
       return false;
     }
@@ -115,7 +116,7 @@ class Loader {
   /// As many as fit.
   TrainingRows scored_rows() {
     store_rows();
-    const std::size_t most = store_->sample_size(budget::kProbe, 0);
+    const std::size_t most = store_->sample_size(budget::kGathered, 0);
     if (store_->rows() > most) {
       report_.notes.push_back(
           printable(files_.paths.front()) + " has " + count_of(store_->rows(), "row") +
@@ -227,7 +228,7 @@ Ranks* dividing_ranks(const FitOptions& options, const FitContext& context) {
 }
 
 TrainingRows read_rows_as(const DataFiles& files, const ColumnRequest& request) {
-  PieceJoiner joiner;
+  ChunkJoiner joiner;
   Notes notes = for_each_chunk(
       files, request, [&](const Table& chunk) { joiner.add(chunk, first_rows(chunk.rows())); });
   return {.examples = joiner.take().examples, .notes = std::move(notes)};

@@ -211,6 +211,10 @@ void fields(auto& field, TrainingRecord& record) {
   field("scored_on", record.scored_on);
   field("scored_rows", record.scores.rows);
   field("scores", record.scores.metrics);
+  field("split", record.split, "");
+  field("scored_rows_known_groups", record.scores_known_groups.rows, 0);
+  if (record.scores_known_groups.rows > 0)
+    field("scores_known_groups", record.scores_known_groups.metrics);
   field("parts", record.scores.parts);
   field("baseline", record.baseline);
   field("linear", record.linear);
@@ -358,10 +362,21 @@ Ends read_ends(const json& model, std::vector<LookupTable> lookups = {}) {
   return {Encoder(std::move(columns), std::move(lookups)), std::move(decoder)};
 }
 
+/// The first files had no field for the split, which their options or a left-out column show.
+void recover_split(TrainingRecord& record) {
+  for (const auto& [name, value] : record.options) {
+    if (name == "split" && value != "random") record.split = value;
+  }
+  for (const auto& [column, why] : record.left_out) {
+    if (why == "it names the groups") record.split = "group:" + column;
+  }
+}
+
 Model read_model(const json& model, const Safetensors& file) {
   Ends ends = read_ends(model, read_lookups(model, file));
   TrainingRecord record;
   if (model.contains("training")) Reader{model}("training", record);
+  if (record.split.empty()) recover_split(record);
   LayerReader layers(file);
   return {std::move(ends.encoder), build_layer(layers.read(model.at("network"), "network.")),
           std::move(ends.decoder), std::move(record)};

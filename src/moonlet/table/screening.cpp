@@ -1,7 +1,6 @@
 #include "moonlet/table/screening.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <functional>
 #include <optional>
@@ -9,6 +8,7 @@
 #include <utility>
 
 #include "moonlet/io/cell_text.hpp"
+#include "moonlet/table/name_hints.hpp"
 
 namespace moonlet {
 namespace {
@@ -20,27 +20,10 @@ constexpr std::size_t kFewestIdentifiers = 5;
 /// From here on, text that hardly repeats is a remark or a name, and no category.
 constexpr std::size_t kFewestFreeTexts = 100;
 
-/// Whether the last word of `name`, as in "customer_id" or "PassengerId", means a key.
 bool is_id_like(std::string_view name) {
-  static constexpr std::array<std::string_view, 12> kWords = {
-      "id", "ids", "uid", "uuid", "guid", "key", "idx", "no", "nr", "row", "rowid", "rownames"};
-  if (name == "#" || equals_in_any_case(name, "index")) return true;
-  while (name.ends_with('.')) name.remove_suffix(1);
-  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
-  std::size_t start = name.size();
-  while (start > 0 && is_letter(name[start - 1])) {
-    --start;
-    if (start > 0 && !is_lower(name[start]) && is_lower(name[start - 1])) break;
-  }
-  const bool starts_with_id = name.size() > 2 && equals_in_any_case(name.substr(0, 2), "id") &&
-                              (name[2] == '_' || name[2] == ' ');
-  return starts_with_id || equals_in_any_case(name, "rownumber") ||
-         std::any_of(kWords.begin(), kWords.end(),
-                     [&](auto word) { return equals_in_any_case(name.substr(start), word); });
+  const NameHint::Kind kind = hint_of(name).kind;
+  return kind == NameHint::ID || kind == NameHint::KEY;
 }
-
-/// Real keys have a few duplicates; a key of groups, such as a shop's, has many and is a feature.
-bool hardly_repeats(std::size_t distinct, std::size_t count) { return distinct * 10 >= count * 9; }
 
 bool numbers_identify(const Column& column, std::size_t index) {
   const bool unnamed = column.name.empty() || column.name.starts_with(kUnnamed);
@@ -98,7 +81,7 @@ std::optional<UselessColumn> screen_values(const Column& column, std::size_t ind
   if (std::adjacent_find(values.begin(), values.end(), std::not_equal_to<>()) == values.end()) {
     return UselessColumn{index, Reason::CONSTANT, "constant"};
   }
-  if (column.type == ColumnType::NUMBER && numbers_identify(column, index)) {
+  if (column.is_number() && numbers_identify(column, index)) {
     return UselessColumn{index, Reason::IDENTIFIER, "an identifier: it numbers the rows"};
   }
   return std::nullopt;
@@ -114,8 +97,8 @@ std::vector<UselessColumn> find_useless_columns(const Table& table,
   for (std::size_t index = 0; index < table.columns.size(); ++index) {
     if (is_exempt[index]) continue;
     const Column& column = table.columns[index];
-    auto found = column.type == ColumnType::CATEGORY ? screen_categories(column, index)
-                                                     : screen_values(column, index);
+    auto found =
+        column.is_category() ? screen_categories(column, index) : screen_values(column, index);
     if (found) useless.push_back(std::move(*found));
   }
   return useless;

@@ -65,7 +65,10 @@ struct TrainingRecord {
   std::size_t rows = 0;
 
   std::string scored_on = {};  ///< Which rows the scores come from.
-  Scores scores = {};
+  /// The split by group, or by a time that the user named, as its option takes it. Or empty.
+  std::string split = {};
+  Scores scores = {};                 ///< Where rows come in groups, of the rows of new groups.
+  Scores scores_known_groups = {};    ///< Of held-out rows whose groups were learnt from, if any.
   std::vector<Metric> baseline = {};  ///< Of ignoring the inputs, on the same rows.
   std::vector<Metric> linear = {};    ///< Of a linear model; empty if none was tried.
   std::vector<CurvePoint> curve = {};

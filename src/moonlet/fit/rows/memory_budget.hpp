@@ -20,7 +20,7 @@ inline constexpr double kTableAndFeatures = 0.75;
 // A table that stays on disk, until it has been shuffled.
 
 inline constexpr double kSample = 1.0 / 4;
-inline constexpr double kProbe = 1.0 / 8;
+inline constexpr double kGathered = 1.0 / 8;
 inline constexpr double kTallies = 1.0 / 8;
 inline constexpr double kShuffleBuffer = 1.0 / 4;
 

@@ -23,7 +23,7 @@ void Problem::require_room(double bytes, const std::string& what, const std::str
 }
 
 Dataset Problem::dataset(std::span<const std::uint32_t> rows, const Ranks* ranks_of_run) const {
-  Dataset all = task == Task::CLASSIFY
+  Dataset all = !labels.empty()
                     ? Dataset(inputs.data(), labels.data(), inputs.rows(), inputs.cols(), outputs)
                     : Dataset(inputs.data(), values.data(), inputs.rows(), inputs.cols(), outputs);
   if (!weights.empty()) all.set_row_weights(weights);

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "moonlet/columns/encoder_learner.hpp"
-#include "moonlet/fit/splits/fold.hpp"
+#include "moonlet/fit/rows/fold.hpp"
 #include "moonlet/io/memory_limit.hpp"
 #include "moonlet/model/options.hpp"
 #include "moonlet/nn/dataset.hpp"
@@ -33,6 +33,7 @@ struct TableFacts {
   /// is one fold whatever the plan asks for.
   bool has_one_fold = false;
   bool holds_out_latest = false;
+  bool holds_out_ids = false;  ///< See `Problem::holds_out_ids`.
   /// What the networks may spend on each column that has many categories.
   std::size_t bytes_for_categories = SIZE_MAX;
 };
@@ -70,6 +71,9 @@ struct Problem {
   /// A single fold may hold no row out, if the table is too small for that: see `can_hold_out`.
   std::vector<Fold> folds;
   RowList learnable;  ///< The rows that `kAllRows` stands for.
+  /// Whether folds hold out whole groups whose id is an input. A fold's network knows nothing of
+  /// those ids, so the returned one must have learnt from all rows.
+  bool holds_out_ids = false;
   /// Set if each rank has only its part of the training rows, so that all must train each network.
   Ranks* ranks = nullptr;
   /// Set if the training rows are on disk. `inputs` then has the held-out rows and a sample of the

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "moonlet/fit/rows/memory_budget.hpp"
-#include "moonlet/fit/rows/packed_piece.hpp"
+#include "moonlet/fit/rows/packed_chunk.hpp"
 #include "moonlet/train/ranks.hpp"
 
 namespace moonlet {
@@ -12,9 +12,9 @@ namespace {
 /// A position is the file's number above these bits, and the row's number in them.
 constexpr int kRowBits = 40;
 using budget::kBytesPerText;
-/// What the reader, the pieces, the tallies and the encoder keep for a column, whatever its rows.
+/// What the reader, the chunks, the tallies and the encoder keep for a column, whatever its rows.
 constexpr double kBytesPerColumn = 4000;
-constexpr std::size_t kFewestRowsInPiece = 32;
+constexpr std::size_t kFewestRowsInChunk = 32;
 
 std::size_t array_columns(const Examples& examples) {
   return examples.array ? examples.array->columns() : 0;
@@ -66,7 +66,7 @@ void RowStore::take_turns(int index, int count) {
   turns_ = count;
 }
 
-/// What each row adds to a piece, in which an array's cells become doubles for the encoder.
+/// What each row adds to a chunk, in which an array's cells become doubles for the encoder.
 std::vector<std::size_t> RowStore::row_sizes(const Examples& chunk) const {
   constexpr std::size_t kBytesPerRow = 32;
   const std::size_t cells = chunk.table.columns.size() + array_columns(chunk);
@@ -87,11 +87,11 @@ void RowStore::add(const Examples& chunk, std::size_t file) {
                     "Leave columns out with --ignore.");
     joiner_.add(chunk, {});
     shape_ = joiner_.take().examples;
-    piece_bytes_ = std::max(std::clamp<std::size_t>(memory_.budget(1.0 / 64), 1 << 18, 1 << 21),
-                            kFewestRowsInPiece * columns * sizeof(double));
+    chunk_bytes_ = std::max(std::clamp<std::size_t>(memory_.budget(1.0 / 64), 1 << 18, 1 << 21),
+                            kFewestRowsInChunk * columns * sizeof(double));
   }
   if (next_position_ >> kRowBits != file) {
-    end_piece();
+    end_chunk();
     next_position_ = std::uint64_t{file} << kRowBits;
   }
   const std::vector<std::size_t> sizes = row_sizes(chunk);
@@ -99,21 +99,21 @@ void RowStore::add(const Examples& chunk, std::size_t file) {
   for (std::uint32_t row = 0; row < sizes.size(); ++row) {
     rows.push_back(row);
     joined_bytes_ += sizes[row];
-    if (joined_bytes_ < piece_bytes_ && row + 1 < sizes.size()) continue;
-    if (std::cmp_equal(pieces_met_ % turns_, turn_)) joiner_.add(chunk, rows);
+    if (joined_bytes_ < chunk_bytes_ && row + 1 < sizes.size()) continue;
+    if (std::cmp_equal(chunks_met_ % turns_, turn_)) joiner_.add(chunk, rows);
     next_position_ += rows.size();
     rows.clear();
-    if (joined_bytes_ >= piece_bytes_) end_piece();
+    if (joined_bytes_ >= chunk_bytes_) end_chunk();
   }
 }
 
-void RowStore::end_piece() {
-  pieces_met_ += std::exchange(joined_bytes_, 0) > 0 ? 1 : 0;
-  Piece piece = joiner_.take();
-  if (piece.rows() == 0) return;
-  piece.positions.resize(piece.rows());
-  std::iota(piece.positions.begin(), piece.positions.end(), next_position_ - piece.rows());
-  for (const Column& column : piece.examples.table.columns) {
+void RowStore::end_chunk() {
+  chunks_met_ += std::exchange(joined_bytes_, 0) > 0 ? 1 : 0;
+  Chunk chunk = joiner_.take();
+  if (chunk.rows() == 0) return;
+  chunk.positions.resize(chunk.rows());
+  std::iota(chunk.positions.begin(), chunk.positions.end(), next_position_ - chunk.rows());
+  for (const Column& column : chunk.examples.table.columns) {
     std::size_t every = 0;
     std::size_t distinct = 0;
     for (const std::int32_t code : column.codes) every += kBytesPerText + text_size(column, code);
@@ -121,15 +121,15 @@ void RowStore::end_piece() {
     text_bytes_ += static_cast<double>(every);
     distinct_text_bytes_ += static_cast<double>(distinct);
   }
-  rows_ += piece.rows();
-  const std::string packed = pack_piece(piece);
+  rows_ += chunk.rows();
+  const std::string packed = pack_chunk(chunk);
   fingerprint_ = 31 * fingerprint_ + std::hash<std::string_view>()(packed_cells(packed));
   if (file_.size() + packed.size() > most_in_memory_) move_to_disk();
   file_.append(packed);
   ends_.push_back(file_.size());
 }
 
-void RowStore::share_shape() {
+void RowStore::broadcast_shape() {
   Table table = shape_.table;
   DenseArray array = shape_.array ? *shape_.array : DenseArray();
   const Serialize list = [&](StateArchive& archive) { list_shape(archive, table, array); };
@@ -143,9 +143,9 @@ void RowStore::share_shape() {
 }
 
 void RowStore::finish() {
-  end_piece();
+  end_chunk();
   if (ranks_) {
-    share_shape();
+    broadcast_shape();
     double sums[] = {static_cast<double>(rows_), text_bytes_, distinct_text_bytes_,
                      static_cast<double>(fingerprint_ >> 32)};
     ranks_->sum(sums);
@@ -156,7 +156,7 @@ void RowStore::finish() {
   }
   if (rows_ == 0) throw Error("there are no rows to learn from");
   for (const Column& column : shape_.table.columns) {
-    cell_bytes_ += column.type == ColumnType::CATEGORY ? sizeof(std::int32_t) : sizeof(double);
+    cell_bytes_ += column.is_category() ? sizeof(std::int32_t) : sizeof(double);
   }
   if (shape_.array) cell_bytes_ += array_columns(shape_) * element_size(shape_.array->type);
 }
@@ -180,9 +180,17 @@ std::size_t RowStore::sample_size(double part, std::size_t more_per_row) const {
 std::size_t RowStore::skip_rows_with_gaps(std::vector<std::size_t> columns) {
   required_ = std::move(columns);
   std::size_t kept = 0;
-  for_each(required_, [&](const Piece& piece) { kept += piece.rows(); });
+  for_each(required_, [&](const Chunk& chunk) { kept += chunk.rows(); });
   if (ranks_) kept = static_cast<std::size_t>(ranks_->sum(static_cast<double>(kept)));
   return std::exchange(rows_, kept) - kept;
+}
+
+void RowStore::read_as_category(std::size_t column) {
+  if (!packed_shape_) packed_shape_ = shape_;
+  convert_to_category(shape_.table.columns[column]);
+  // Its texts have not been counted, so every cell is taken to have its own.
+  text_bytes_ += static_cast<double>(rows_ * kBytesPerText);
+  distinct_text_bytes_ += static_cast<double>(rows_ * kBytesPerText);
 }
 
 std::vector<std::size_t> RowStore::with_required(const Columns& columns) const {
@@ -193,31 +201,36 @@ std::vector<std::size_t> RowStore::with_required(const Columns& columns) const {
   return all;
 }
 
-Piece RowStore::read(std::size_t start, std::size_t end, const Columns& columns) const {
+Chunk RowStore::read(std::size_t start, std::size_t end, const Columns& columns) const {
   std::string packed(end - start, '\0');
   file_.read(start, packed);
   const std::vector<std::size_t> wanted = with_required(columns);
-  Piece piece = unpack_piece(packed, shape_, wanted, /*with_array=*/!columns);
+  Chunk chunk = unpack_chunk(packed, packed_shape_ ? *packed_shape_ : shape_, wanted,
+                             /*with_array=*/!columns);
+  for (std::size_t k = 0; k < wanted.size(); ++k) {
+    Column& column = chunk.examples.table.columns[k];
+    if (column.type != shape_.table.columns[wanted[k]].type) convert_to_category(column);
+  }
   std::vector<const Column*> gappy;
   for (const std::size_t i : required_) {
     const Column& column =
-        piece.examples.table.columns[std::ranges::find(wanted, i) - wanted.begin()];
+        chunk.examples.table.columns[std::ranges::find(wanted, i) - wanted.begin()];
     if (column.count_gaps() > 0) gappy.push_back(&column);
   }
-  if (gappy.empty()) return piece;
+  if (gappy.empty()) return chunk;
   const auto is_whole = [&](std::uint32_t row) {
     return std::ranges::none_of(gappy, [&](const Column* column) { return column->is_gap(row); });
   };
-  PieceJoiner whole;
-  whole.add(piece.examples, rows_where(piece, is_whole), piece.positions);
+  ChunkJoiner whole;
+  whole.add(chunk.examples, rows_where(chunk, is_whole), chunk.positions);
   return whole.take();
 }
 
 void RowStore::for_each(const Columns& columns, const Visit& visit) const {
   std::size_t start = 0;
   for (const std::size_t end : ends_) {
-    const Piece piece = read(std::exchange(start, end), end, columns);
-    if (piece.rows() > 0) visit(piece);
+    const Chunk chunk = read(std::exchange(start, end), end, columns);
+    if (chunk.rows() > 0) visit(chunk);
   }
 }
 
@@ -232,22 +245,22 @@ void RowStore::drain(const Visit& visit) {
       const std::size_t count = std::min(fetched, kStep);
       file_.prefetch(fetched -= count, count);
     }
-    const Piece piece = read(start, file_.size(), {});
+    const Chunk chunk = read(start, file_.size(), {});
     file_.truncate(start);
-    if (piece.rows() > 0) visit(piece);
+    if (chunk.rows() > 0) visit(chunk);
   }
 }
 
-Piece RowStore::gather(const Columns& columns, const Pick& pick, std::size_t expected_rows) const {
+Chunk RowStore::gather(const Columns& columns, const Pick& pick, std::size_t expected_rows) const {
   const std::vector<std::size_t> wanted = with_required(columns);
   Examples shape = Table();
   for (const std::size_t i : wanted) shape.table.columns.push_back(shape_.table.columns[i]);
   if (!columns) shape.array = shape_.array;
-  PieceJoiner joiner(expected_rows);
+  ChunkJoiner joiner(expected_rows);
   joiner.add(shape, {});
   if (!ranks_) {
     for_each(columns,
-             [&](const Piece& piece) { joiner.add(piece.examples, pick(piece), piece.positions); });
+             [&](const Chunk& chunk) { joiner.add(chunk.examples, pick(chunk), chunk.positions); });
     return joiner.take();
   }
 
@@ -259,10 +272,10 @@ Piece RowStore::gather(const Columns& columns, const Pick& pick, std::size_t exp
     };
   };
   std::vector<std::string> own;
-  for_each(columns, [&](const Piece& piece) {
-    PieceJoiner picked;
-    picked.add(piece.examples, pick(piece), piece.positions);
-    if (picked.rows() > 0) own.push_back(pack_piece(picked.take()));
+  for_each(columns, [&](const Chunk& chunk) {
+    ChunkJoiner picked;
+    picked.add(chunk.examples, pick(chunk), chunk.positions);
+    if (picked.rows() > 0) own.push_back(pack_chunk(picked.take()));
   });
   for (int rank = 0; rank < ranks_->size(); ++rank) {
     std::vector<std::string> theirs;
@@ -273,16 +286,16 @@ Piece RowStore::gather(const Columns& columns, const Pick& pick, std::size_t exp
   std::ranges::sort(parts, {}, first_position);
   const std::vector<std::size_t> all = first_columns(wanted.size());
   for (std::string& part : parts) {
-    const Piece piece = unpack_piece(std::exchange(part, {}), shape, all, /*with_array=*/true);
-    joiner.add(piece.examples, first_rows(piece.rows()), piece.positions);
+    const Chunk chunk = unpack_chunk(std::exchange(part, {}), shape, all, /*with_array=*/true);
+    joiner.add(chunk.examples, first_rows(chunk.rows()), chunk.positions);
   }
   return joiner.take();
 }
 
-Piece RowStore::sample(std::size_t count) const {
-  const auto pick = [&](const Piece& piece) {
-    return rows_where(piece,
-                      [&](auto row) { return is_sampled(piece.positions[row], count, rows_); });
+Chunk RowStore::sample(std::size_t count) const {
+  const auto pick = [&](const Chunk& chunk) {
+    return rows_where(chunk,
+                      [&](auto row) { return is_sampled(chunk.positions[row], count, rows_); });
   };
   return gather({}, pick, std::min(rows_, count + count / 8));
 }

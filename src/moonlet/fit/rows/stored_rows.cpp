@@ -21,11 +21,11 @@ constexpr int kMostNetworksAtOnce = 20;
 /// system fetches the next. A batch depends only on its epoch and place, so a run can resume.
 class StoredRows::Source final : public BatchSource {
  public:
-  Source(const StoredRows& stored, bool with_held_out, double share)
+  Source(const StoredRows& stored, bool with_held_out, double fraction)
       : stored_(stored),
         held_out_(with_held_out ? stored.files_[HELD_OUT].records() : 0),
         records_(stored.files_[TRAINING].records() + held_out_),
-        rows_(static_cast<std::size_t>(std::ceil(share * static_cast<double>(records_)))),
+        rows_(static_cast<std::size_t>(std::ceil(fraction * static_cast<double>(records_)))),
         window_rows_(std::max<std::size_t>(1, stored.window_bytes_ / stored.record_bytes_)) {
     const double weight =
         stored.total_weights_[TRAINING] + (with_held_out ? stored.total_weights_[HELD_OUT] : 0);
@@ -59,9 +59,9 @@ class StoredRows::Source final : public BatchSource {
   }
 
  private:
-  /// Calls `visit(file, first, count)`, so that both piles are spread evenly over the windows.
+  /// Calls `visit(file, first, count)`, so that both sides are spread evenly over the windows.
   template <class Visit>
-  void for_each_pile(std::size_t window, const Visit& visit) const {
+  void for_each_side(std::size_t window, const Visit& visit) const {
     const auto held_out_before = [&](std::size_t position) {
       return static_cast<std::size_t>(static_cast<__uint128_t>(position) * held_out_ / records_);
     };
@@ -77,11 +77,11 @@ class StoredRows::Source final : public BatchSource {
     if (window_order_ && loaded_ == std::pair(window, key)) return;
     window_.resize(std::min(window_rows_, records_) * stored_.record_bytes_);
     std::size_t filled = 0;
-    for_each_pile(window, [&](const ShuffledFile& file, std::size_t first, std::size_t count) {
+    for_each_side(window, [&](const ShuffledFile& file, std::size_t first, std::size_t count) {
       file.read(first, count, key, window_.data() + filled * stored_.record_bytes_);
       filled += count;
     });
-    for_each_pile(window + 1, [&](const ShuffledFile& file, std::size_t first, std::size_t count) {
+    for_each_side(window + 1, [&](const ShuffledFile& file, std::size_t first, std::size_t count) {
       file.prefetch(first, count, key);
     });
     window_order_.emplace(static_cast<std::uint32_t>(filled),
@@ -125,45 +125,42 @@ class StoredRows::Source final : public BatchSource {
   mutable std::vector<float> weights_;
 };
 
-StoredRows::StoredRows(RowStore& store, const Encoding& encoding, const HoldOut& hold_out,
-                       const Census& census, bool keeps_held_out)
-    : packing_(encoding.encoder, census.holds_bytes),
+StoredRows::StoredRows(RowStore& store, const Encoding& encoding, const SidesOf& sides_of,
+                       const Counts& counts, bool keeps_held_out)
+    : packing_(encoding.encoder, counts.holds_bytes),
       outputs_(encoding.decoder.width()),
-      has_labels_(encoding.decoder.task == Task::CLASSIFY),
+      has_labels_(encoding.decoder.has_classes()),
       target_bytes_(has_labels_ ? sizeof(std::int32_t) : outputs_ * sizeof(float)),
       weight_bytes_(
           encoding.options.weight || !encoding.decoder.class_weights.empty() ? sizeof(float) : 0),
       record_bytes_(target_bytes_ + weight_bytes_ + packing_.bytes()),
-      all_rows_(census.rows),
+      all_rows_(counts.rows),
       keeps_held_out_(keeps_held_out),
       files_{
-          ShuffledFile(census.own_rows[TRAINING], record_bytes_,
+          ShuffledFile(counts.own_rows[TRAINING], record_bytes_,
                        std::min(store.memory().budget(budget::kShuffleBuffer * 7 / 8), kLargestRun),
                        Random(encoding.options.seed).stream(TRAINING)),
-          ShuffledFile(keeps_held_out ? census.own_rows[HELD_OUT] : 0, record_bytes_,
+          ShuffledFile(keeps_held_out ? counts.own_rows[HELD_OUT] : 0, record_bytes_,
                        std::min(store.memory().budget(budget::kShuffleBuffer / 8), kLargestRun),
                        Random(encoding.options.seed).stream(HELD_OUT))},
       window_bytes_(std::min(
           std::max(kSmallestWindow, files_[TRAINING].runs() * kGoodSlice),
           store.memory().budget(budget::kWindows) / store.memory().threads(kMostNetworksAtOnce))),
       fingerprint_(store.fingerprint()) {
-  store.drain([&](const Piece& piece) {
-    add(piece, encoding, hold_out.mark(piece), census.largest_weight);
-  });
+  store.drain(
+      [&](const Chunk& chunk) { add(chunk, encoding, sides_of(chunk), counts.largest_weight); });
 }
 
-void StoredRows::add(const Piece& piece, const Encoding& encoding,
-                     const std::vector<std::uint8_t>& piles, double largest_weight) {
-  TargetValues truth = read_truth(encoding.decoder, piece.examples.table, encoding.options.weight);
-  UnusualRows::Count counted_already;
-  clip_target_outliers(encoding.bounds, encoding.decoder, piece.examples.table, truth,
-                       counted_already);
+void StoredRows::add(const Chunk& chunk, const Encoding& encoding, const std::vector<Side>& sides,
+                     double largest_weight) {
+  const TargetValues truth = read_clipped_targets(encoding.decoder, encoding.bounds,
+                                                  chunk.examples.table, encoding.options.weight);
   const std::vector<float> values = training_values(encoding.decoder, truth);
   const std::vector<float> weights = training_weights(encoding.decoder, truth, largest_weight);
   const auto add_row = [&](std::size_t row, const float* features) {
-    ShuffledFile& file = files_[piles[row]];
+    ShuffledFile& file = files_[sides[row]];
     if (file.records() == 0) return;
-    total_weights_[piles[row]] += weights.empty() ? 1 : weights[row];
+    total_weights_[sides[row]] += weights.empty() ? 1 : weights[row];
     file.add([&](char* record) {
       const void* target = values.data() + (has_labels_ ? 0 : row * outputs_);
       std::memcpy(record, has_labels_ ? &truth.labels[row] : target, target_bytes_);
@@ -175,7 +172,7 @@ void StoredRows::add(const Piece& piece, const Encoding& encoding,
   const int width = packing_.width();
   const std::size_t tile_rows = std::max<std::size_t>(1, kTileFloats / width);
   std::vector<float> floats(tile_rows * width);
-  for_each_part(piece.examples, [&](const Table& part, std::size_t start) {
+  for_each_part(chunk.examples, [&](const Table& part, std::size_t start) {
     const TableEncoder matched(encoding.encoder, part);
     for (std::size_t first = 0; first < part.rows(); first += tile_rows) {
       const Matrix tile(floats.data(), static_cast<int>(std::min(tile_rows, part.rows() - first)),
@@ -186,8 +183,8 @@ void StoredRows::add(const Piece& piece, const Encoding& encoding,
   });
 }
 
-std::unique_ptr<BatchSource> StoredRows::source(bool with_held_out, double share) const {
-  return std::make_unique<Source>(*this, with_held_out, share);
+std::unique_ptr<BatchSource> StoredRows::source(bool with_held_out, double fraction) const {
+  return std::make_unique<Source>(*this, with_held_out, fraction);
 }
 
 }  // namespace moonlet

@@ -1,11 +1,11 @@
-#include "moonlet/fit/rows/packed_piece.hpp"
+#include "moonlet/fit/rows/packed_chunk.hpp"
 
 #include <bit>
 #include <cstring>
 
 #include "moonlet/train/state_bytes.hpp"
 
-// A packed piece is its first position, its count of rows, and then sections that each begin with
+// A packed chunk is its first position, its count of rows, and then sections that each begin with
 // their size: the positions, the origins, each column, and the array.
 
 namespace moonlet {
@@ -154,14 +154,14 @@ class Reader {
 };
 
 void pack_column(const Column& column, Writer& out) {
-  if (column.type != ColumnType::CATEGORY) return out.put_numbers(column.values);
+  if (!column.is_category()) return out.put_numbers(column.values);
   out.put(static_cast<std::uint32_t>(column.categories.size()));
   for (const std::string& text : column.categories) out.put_text(text);
   out.put_numbers(std::vector<double>(column.codes.begin(), column.codes.end()));
 }
 
 Column unpack_column(Reader in, const ColumnSchema& schema, std::size_t rows) {
-  if (schema.type != ColumnType::CATEGORY) return {schema, in.get_numbers(rows), {}, {}};
+  if (!schema.is_category()) return {schema, in.get_numbers(rows), {}, {}};
   std::vector<std::string> categories(in.get<std::uint32_t>());
   for (std::string& text : categories) text = in.get_text();
   const std::vector<double> codes = in.get_numbers(rows);
@@ -170,21 +170,21 @@ Column unpack_column(Reader in, const ColumnSchema& schema, std::size_t rows) {
 
 }  // namespace
 
-std::string pack_piece(const Piece& piece) {
+std::string pack_chunk(const Chunk& chunk) {
   Writer out;
-  out.put(piece.positions.front());
-  out.put(static_cast<std::uint32_t>(piece.rows()));
+  out.put(chunk.positions.front());
+  out.put(static_cast<std::uint32_t>(chunk.rows()));
   std::vector<double> skipped;
-  for (const std::uint64_t position : piece.positions) {
-    skipped.push_back(static_cast<double>(position - piece.positions.front() - skipped.size()));
+  for (const std::uint64_t position : chunk.positions) {
+    skipped.push_back(static_cast<double>(position - chunk.positions.front() - skipped.size()));
   }
   out.put_section([&] { out.put_numbers(skipped); });
-  RowOrigins origins = piece.examples.table.origins;
+  RowOrigins origins = chunk.examples.table.origins;
   out.put_text(pack_state([&](StateArchive& archive) { origins.list(archive); }));
-  for (const Column& column : piece.examples.table.columns) {
+  for (const Column& column : chunk.examples.table.columns) {
     out.put_section([&] { pack_column(column, out); });
   }
-  if (const auto& array = piece.examples.array) {
+  if (const auto& array = chunk.examples.array) {
     out.put_text({reinterpret_cast<const char*>(array->bytes.data()), array->bytes.size()});
   }
   return out.take();
@@ -203,16 +203,16 @@ std::string_view packed_cells(std::string_view packed) {
   return in.rest();
 }
 
-Piece unpack_piece(std::string_view packed, const Examples& shape,
+Chunk unpack_chunk(std::string_view packed, const Examples& shape,
                    std::span<const std::size_t> columns, bool with_array) {
   Reader in(packed);
-  Piece piece;
-  Table& table = piece.examples.table;
+  Chunk chunk;
+  Table& table = chunk.examples.table;
   const auto first = in.get<std::uint64_t>();
   const std::size_t rows = in.get<std::uint32_t>();
-  piece.positions.reserve(rows);
+  chunk.positions.reserve(rows);
   for (const double skipped : Reader(in.get_text()).get_numbers(rows)) {
-    piece.positions.push_back(first + piece.positions.size() + static_cast<std::uint64_t>(skipped));
+    chunk.positions.push_back(first + chunk.positions.size() + static_cast<std::uint64_t>(skipped));
   }
   unpack_state(in.get_text(), [&](StateArchive& archive) { table.origins.list(archive); });
   std::vector<std::string_view> sections(shape.table.columns.size());
@@ -224,10 +224,10 @@ Piece unpack_piece(std::string_view packed, const Examples& shape,
   if (with_array && shape.array) {
     const std::string_view bytes = in.get_text();
     const auto* cells = reinterpret_cast<const std::uint8_t*>(bytes.data());
-    piece.examples.array = std::make_shared<DenseArray>(DenseArray{
+    chunk.examples.array = std::make_shared<DenseArray>(DenseArray{
         shape.array->type, {rows, shape.array->columns()}, {cells, cells + bytes.size()}});
   }
-  return piece;
+  return chunk;
 }
 
 }  // namespace moonlet

@@ -1,6 +1,6 @@
 #pragma once
 
-// From examples to what a network learns from. They may be a whole table, or one piece of it.
+// From examples to what a network learns from. They may be a whole table, or one chunk of it.
 
 #include <functional>
 #include <optional>
@@ -9,7 +9,7 @@
 
 #include "moonlet/columns/encoder_learner.hpp"
 #include "moonlet/model/model.hpp"
-#include "moonlet/tasks/targets.hpp"
+#include "moonlet/tasks/target_outliers.hpp"
 
 namespace moonlet {
 
@@ -31,6 +31,11 @@ void encode_examples(const Encoder& encoder, const Examples& examples, float* ou
 /// Throws, naming the row, on a target that the decoder cannot give.
 TargetValues read_learnable_truth(const Decoder& decoder, const Table& table,
                                   const std::optional<std::string>& weight);
+
+/// The same for training, with outliers clipped to `bounds` and added to `outliers`.
+TargetValues read_clipped_targets(const Decoder& decoder, std::span<const TargetBounds> bounds,
+                                  const Table& table, const std::optional<std::string>& weight,
+                                  UnusualRows::Count* outliers = nullptr);
 
 /// Each row's weight over the largest of all, times its class's weight. Empty if all are 1.
 std::vector<float> training_weights(const Decoder& decoder, const TargetValues& truth,

@@ -1,4 +1,4 @@
-#include "moonlet/fit/encoded_rows.hpp"
+#include "moonlet/fit/rows/encoded_rows.hpp"
 
 namespace moonlet {
 
@@ -51,6 +51,15 @@ TargetValues read_learnable_truth(const Decoder& decoder, const Table& table,
                 "a model's classes, so train afresh to add one.");
   }
   return truth;
+}
+
+TargetValues read_clipped_targets(const Decoder& decoder, std::span<const TargetBounds> bounds,
+                                  const Table& table, const std::optional<std::string>& weight,
+                                  UnusualRows::Count* outliers) {
+  TargetValues targets = read_learnable_truth(decoder, table, weight);
+  UnusualRows::Count uncounted;
+  clip_target_outliers(bounds, decoder, table, targets, outliers ? *outliers : uncounted);
+  return targets;
 }
 
 std::vector<float> training_weights(const Decoder& decoder, const TargetValues& truth,

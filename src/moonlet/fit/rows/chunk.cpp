@@ -1,22 +1,31 @@
-#include "moonlet/fit/rows/piece.hpp"
+#include "moonlet/fit/rows/chunk.hpp"
 
 #include <bit>
 #include <numeric>
 
-namespace moonlet {
-namespace {
+#include "moonlet/io/number_text.hpp"
 
-/// SplitMix64's finaliser.
-std::uint64_t mix(std::uint64_t x) {
+namespace moonlet {
+
+std::uint64_t mix_bits(std::uint64_t x) {
   x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9;
   x = (x ^ (x >> 27)) * 0x94D049BB133111EB;
   return x ^ (x >> 31);
 }
 
-}  // namespace
+void convert_to_category(Column& column) {
+  Dictionary texts;
+  for (const double value : std::exchange(column.values, {})) {
+    column.codes.push_back(std::isnan(value) ? kGap : texts.code_of(number_text(value + 0.0)));
+  }
+  column.categories = texts.take();
+  ColumnSchema schema = ColumnSchema::of_category(column.name);
+  schema.notation.missing = column.notation.missing;
+  static_cast<ColumnSchema&>(column) = std::move(schema);
+}
 
 double unit_hash(std::uint64_t key, std::uint64_t salt) {
-  return static_cast<double>(mix(mix(key) + mix(salt + 1)) >> 11) * 0x1p-53;
+  return static_cast<double>(mix_bits(mix_bits(key) + mix_bits(salt + 1)) >> 11) * 0x1p-53;
 }
 
 std::vector<std::uint64_t> hash_cells(const Examples& examples,
@@ -35,13 +44,26 @@ std::vector<std::uint64_t> hash_cells(const Examples& examples,
       of_code.push_back(std::hash<std::string>()(fold_text(text)));
     }
     for (std::size_t row = 0; row < hashes.size(); ++row) {
-      const std::uint64_t cell = column.type == ColumnType::CATEGORY
+      const std::uint64_t cell = column.is_category()
                                      ? of_code[column.codes[row] + 1]
                                      : std::bit_cast<std::uint64_t>(column.values[row] + 0.0);
-      hashes[row] = mix(hashes[row] + cell + 1);
+      hashes[row] = mix_bits(hashes[row] + cell + 1);
     }
   }
   return hashes;
+}
+
+RowList number_keys(std::span<const std::uint64_t> keys) {
+  // Open addressing, with a key's first row plus 1 in its slot: a map takes five times the memory.
+  RowList slots(std::bit_ceil(2 * keys.size()));
+  RowList numbers(keys.size());
+  for (std::uint32_t row = 0, count = 0; row < keys.size(); ++row) {
+    std::size_t at = mix_bits(keys[row]) & (slots.size() - 1);
+    while (slots[at] != 0 && keys[slots[at] - 1] != keys[row]) at = (at + 1) & (slots.size() - 1);
+    if (slots[at] == 0) slots[at] = row + 1;
+    numbers[row] = slots[at] == row + 1 ? count++ : numbers[slots[at] - 1];
+  }
+  return numbers;
 }
 
 std::vector<std::uint32_t> first_rows(std::size_t count) {
@@ -56,10 +78,10 @@ std::vector<std::size_t> first_columns(std::size_t count) {
   return columns;
 }
 
-void PieceJoiner::start(const Examples& chunk) {
+void ChunkJoiner::start(const Examples& chunk) {
   for (const Column& from : chunk.table.columns) {
     Column& to = table_.columns.emplace_back(Column{ColumnSchema(from), {}, {}, {}});
-    if (to.type == ColumnType::CATEGORY) {
+    if (to.is_category()) {
       to.codes.reserve(expected_rows_);
     } else {
       to.values.reserve(expected_rows_);
@@ -71,7 +93,7 @@ void PieceJoiner::start(const Examples& chunk) {
   array_.bytes.reserve(expected_rows_ * array_.columns() * element_size(array_.type));
 }
 
-void PieceJoiner::add_categories(std::size_t column, const Column& from,
+void ChunkJoiner::add_categories(std::size_t column, const Column& from,
                                  std::span<const std::uint32_t> rows) {
   constexpr std::int32_t kNotMet = -2;
   std::vector<std::int32_t> renumbered(from.categories.size() + 1, kNotMet);
@@ -84,7 +106,7 @@ void PieceJoiner::add_categories(std::size_t column, const Column& from,
   }
 }
 
-void PieceJoiner::add(const Examples& chunk, std::span<const std::uint32_t> rows,
+void ChunkJoiner::add(const Examples& chunk, std::span<const std::uint32_t> rows,
                       std::span<const std::uint64_t> positions) {
   if (table_.columns.empty()) start(chunk);
   const std::size_t earlier = table_.rows();
@@ -94,7 +116,7 @@ void PieceJoiner::add(const Examples& chunk, std::span<const std::uint32_t> rows
   }
   for (std::size_t i = 0; i < table_.columns.size(); ++i) {
     const Column& from = chunk.table.columns[i];
-    if (from.type == ColumnType::CATEGORY) {
+    if (from.is_category()) {
       add_categories(i, from, rows);
       continue;
     }
@@ -115,15 +137,15 @@ void PieceJoiner::add(const Examples& chunk, std::span<const std::uint32_t> rows
   array_.shape[0] += rows.size();
 }
 
-Piece PieceJoiner::take() {
+Chunk ChunkJoiner::take() {
   for (std::size_t i = 0; i < table_.columns.size(); ++i) {
     table_.columns[i].categories = dictionaries_[i].take();
   }
-  Piece piece{std::exchange(table_, {}), std::exchange(positions_, {})};
+  Chunk chunk{std::exchange(table_, {}), std::exchange(positions_, {})};
   if (!array_.shape.empty()) {
-    piece.examples.array = std::make_shared<DenseArray>(std::exchange(array_, {}));
+    chunk.examples.array = std::make_shared<DenseArray>(std::exchange(array_, {}));
   }
-  return piece;
+  return chunk;
 }
 
 }  // namespace moonlet
