@@ -8,11 +8,6 @@ function(moonlet_add_fuzzer name library)
   add_dependencies(fuzzers ${name}_fuzzer)
 endfunction()
 
-# The tests share this build, so only the folders with parsers pay for counting coverage.
-foreach(folder nn io table model formats)
-  target_compile_options(moonlet_${folder} PRIVATE -fsanitize=fuzzer-no-link)
-endforeach()
-
 add_custom_target(fuzzers)
 moonlet_add_fuzzer(csv moonlet_table)
 moonlet_add_fuzzer(array moonlet_table)
