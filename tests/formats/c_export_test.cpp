@@ -78,7 +78,7 @@ void collect_kinds(const Description& layer, std::set<std::string>& kinds) {
 TEST(CExport, TheTestNetworkHasEveryKindOfLayer) {
   std::set<std::string> tested;
   collect_kinds(jittered(network_of_every_kind())->describe(), tested);
-  const std::string source = text_of("src/moonlet/nn/build_layer.cpp");
+  const std::string source = text_of("src/moonlet/nn/host/build_layer.cpp");
   const std::regex comparison(R"re(kind == "(\w+)")re");
   std::set<std::string> known(std::begin(kMergeNames), std::end(kMergeNames));
   for (auto match = std::sregex_iterator(source.begin(), source.end(), comparison);

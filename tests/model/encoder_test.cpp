@@ -1,4 +1,5 @@
-// Lookup tables and unusual rows, against values worked out by hand or with a std::map.
+// Runs of numbers, lookup tables and unusual rows, against values worked out by hand or with a
+// std::map.
 
 #include <map>
 #include <numeric>
@@ -37,6 +38,38 @@ Model weighted_sum(const Encoder& encoder, const std::vector<float>& weights) {
   Description sum = Dense(encoder.width(), 1, false).describe();
   sum.tensors.front().values = ConstMatrix(weights.data(), encoder.width(), 1);
   return {encoder, build_layer(sum), Decoder::of_values({"y"})};
+}
+
+TEST(Encoder, GivesTheSameInRunsOfAnyLengthAndFromATable) {
+  for (int width = 1; width <= 20; ++width) {
+    std::vector<ColumnEncoding> columns =
+        Encoder::of_numbers(Encoder::default_names(width)).columns();
+    Table table;
+    std::vector<double> raw;
+    std::vector<float> wanted, marks;
+    for (int i = 0; i < width; ++i) {
+      const bool is_gap = i % 3 == 0;
+      columns[i].center = i;
+      columns[i].limit = 4;
+      columns[i].clips = i >= 9;
+      columns[i].marks_gaps = i % 2 == 0;
+      raw.push_back(is_gap ? kUnknown : 100);
+      table.columns.push_back(Column::of_numbers(columns[i].name, {raw.back()}));
+      wanted.push_back(is_gap ? 0 : i >= 9 ? 2.4f : 4);
+      if (i % 2 == 0) marks.push_back(is_gap);
+    }
+    wanted.insert(wanted.end(), marks.begin(), marks.end());
+    const Encoder encoder(columns);
+    std::vector<float> found(wanted.size(), 99), from_table = found;
+    const Matrix row(found.data(), 1, encoder.width());
+    encoder.encode(raw.data(), row);
+    TableEncoder(encoder, table).encode(0, Matrix(from_table.data(), 1, encoder.width()));
+    EXPECT_THAT(found, testing::Pointwise(testing::FloatEq(), wanted));
+    EXPECT_EQ(found, from_table);
+    raw.back() = HUGE_VAL;
+    EXPECT_FAILS(encoder.encode(raw.data(), row), "infinite",
+                 in_quotes(columns.back().name).c_str());
+  }
 }
 
 TEST(LookupTables, FollowTheColumnsOwnNumbers) {

@@ -43,16 +43,10 @@ void EncodingGraph::plan() {
   centers_.resize(layout_.numbers);
   scales_.resize(layout_.numbers);
   limits_.resize(layout_.numbers);
-  std::vector<bool> is_in_run(inputs_);
-  for (int n = 0; n < std::ssize(nodes_); ++n) {
-    const Node& node = nodes_[n];
+  for (const Node& node : nodes_) {
     const int input = node.inputs.front();
     const auto* number = node.as<op::Standardize>();
-    if (!number) {
-      (node.as<op::GapMark>() && is_in_run[input] ? gap_marks_ : others_).push_back(n);
-      continue;
-    }
-    is_in_run[input] = true;
+    if (!number) continue;
     centers_[node.first] = number->center;
     scales_[node.first] = number->scale;
     limits_[node.first] = number->limit;
@@ -64,6 +58,23 @@ void EncodingGraph::plan() {
       runs_.push_back({input, node.first, 1, number->soft_clips});
     }
   }
+
+  std::vector<bool> is_in_long_run(inputs_);
+  for (const Run& run : runs_) {
+    if (run.count < kShortestVectorRun) continue;
+    long_runs_.push_back(run);
+    std::fill_n(is_in_long_run.begin() + run.input, run.count, true);
+  }
+  gap_marks_.resize(inputs_, -1);
+  for (int n = 0; n < std::ssize(nodes_); ++n) {
+    const Node& node = nodes_[n];
+    const int input = node.inputs.front();
+    if (is_in_long_run[input] && node.as<op::GapMark>()) {
+      gap_marks_[input] = node.first;
+    } else if (!is_in_long_run[input] || !node.as<op::Standardize>()) {
+      steps_.push_back({n, input});
+    }
+  }
 }
 
 template <class Real>
@@ -71,34 +82,32 @@ std::optional<int> EncodingGraph::encode(const Real* raw, const Matrix& out) con
   for (int row = 0; row < out.rows(); ++row, raw += inputs_) {
     float* features = out.row(row);
     std::fill_n(features + layout_.numbers, layout_.extras, 0.0f);
-    bool has_gaps = false;
-    for (const auto [input, first, count, soft_clips] : runs_) {
+    for (const auto [input, first, count, soft_clips] : long_runs_) {
       const std::span x(raw + input, count);
       float* z = features + first;
-      const kernels::RowScaling by{&centers_[first], &scales_[first], &limits_[first]};
-      const bool is_short = count < kShortestVectorRun;
-      if (is_short || !kernels::standardize(x, by, z)) {
+      if (!kernels::standardize(x, {&centers_[first], &scales_[first], &limits_[first]}, z)) {
         for (int i = 0; i < count; ++i) {
-          if (!std::isfinite(x[i])) {
-            if (std::isinf(x[i])) return input + i;
-            z[i] = 0;
-            has_gaps = true;
-          } else if (is_short) {
-            z[i] = kernels::standardized(x[i], by.centers[i], by.scales[i], by.limits[i]);
-          }
+          if (std::isfinite(x[i])) continue;
+          if (std::isinf(x[i])) return input + i;
+          z[i] = 0;
+          if (const int mark = gap_marks_[input + i]; mark >= 0) features[mark] = 1;
         }
       }
       for (int i = 0; soft_clips && i < count; ++i) z[i] = op::Standardize::soft_clip(z[i]);
     }
-    for (const int n : others_) {
-      const Node& node = nodes_[n];
-      const auto in = [&](int k) -> double { return raw[node.inputs[k]]; };
-      if (std::isinf(in(0))) return node.inputs[0];
-      std::visit([&](const auto& kind) { kind(in, features + node.first); }, node.operation);
-    }
-    if (!has_gaps) continue;
-    for (const int n : gap_marks_) {
-      op::GapMark{}([&](int k) { return raw[nodes_[n].inputs[k]]; }, features + nodes_[n].first);
+    for (const Step step : steps_) {
+      const Node& node = nodes_[step.node];
+      const double x = raw[step.input];
+      if (std::isinf(x)) return step.input;
+      const auto in = [&](int k) -> double { return k == 0 ? x : raw[node.inputs[k]]; };
+      // The usual two go without the indirect call that visiting may take.
+      if (const auto* number = node.as<op::Standardize>()) {
+        (*number)(in, features + node.first);
+      } else if (const auto* one_hot = node.as<op::OneHot>()) {
+        (*one_hot)(in, features + node.first);
+      } else {
+        std::visit([&](const auto& kind) { kind(in, features + node.first); }, node.operation);
+      }
     }
   }
   return std::nullopt;

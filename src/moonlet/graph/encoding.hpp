@@ -198,12 +198,19 @@ class EncodingGraph {
   int inputs_ = 0;
   FeatureLayout layout_;
 
-  // How `encode` goes through a row.
   std::vector<Run> runs_;
+
+  // How `encode` goes through a row: the runs that are long enough for vectors, then the other
+  // nodes.
+  struct Step {
+    int node, input;
+  };
+  std::vector<Run> long_runs_;
   std::vector<double> centers_, scales_;  ///< For each of the numbers.
   std::vector<float> limits_;
-  std::vector<int> gap_marks_;  ///< Nodes that stay 0 unless a run meets a gap.
-  std::vector<int> others_;     ///< The remaining nodes.
+  std::vector<int>
+      gap_marks_;  ///< For each raw value in a long run, the feature that marks its gap.
+  std::vector<Step> steps_;
 };
 
 }  // namespace moonlet
