@@ -178,7 +178,7 @@ class BaseTabular(BaseEstimator):
         """The derivatives of each row's probabilities or values by its columns, in their own units.
 
         The shape is [rows, outputs, X's columns]. A date's derivative is for a second. That of a
-        category, a gap or a column that the model does not use is 0.
+        category, a text, a gap or a column that the model does not use is 0.
         """
         frame = self._frame(X)
         with reworded_errors():

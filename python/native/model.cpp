@@ -31,6 +31,9 @@ Table input_table(const Model& model, nb::handle rows, std::optional<std::string
 nb::tuple jacobian(const Model& model, nb::handle rows) {
   const Table table = input_table(model, rows);
   const std::size_t inputs = model.inputs();
+  const auto column_at = [&](std::size_t input) -> const ColumnEncoding& {
+    return model.encoder().columns()[model.encoder().column_of(static_cast<int>(input))];
+  };
   const nb::object result = new_array(Element::FLOAT64, table.rows(), model.outputs() * inputs);
   const Array held(result);
   const std::span<double> out = held.values<double>();
@@ -40,9 +43,12 @@ nb::tuple jacobian(const Model& model, nb::handle rows) {
     std::vector<double> raw(table.rows() * inputs);
     for (std::size_t i = 0; i < raw.size(); ++i) raw[i] = encoder.raw(i % inputs, i / inputs);
     model.jacobian(raw, out);
+    for (std::size_t i = 0; i < out.size(); ++i) {
+      if (column_at(i % inputs).vocabulary) out[i] = 0;
+    }
   }
   nb::list names;
-  for (const ColumnEncoding& column : model.encoder().columns()) names.append(column.name);
+  for (std::size_t i = 0; i < inputs; ++i) names.append(column_at(i).name);
   return nb::make_tuple(result, names);
 }
 

@@ -31,9 +31,10 @@ bool takes_numbers_as_they_are(const ColumnEncoding& column) {
 class Lookout {
  public:
   explicit Lookout(const Encoder& encoder) {
-    for (const ColumnEncoding& column : encoder.columns()) {
+    for (int input = 0; input < encoder.raw_width(); ++input) {
+      const ColumnEncoding& column = encoder.columns()[encoder.column_of(input)];
       const auto [low, high] = column.usual_range();
-      lows_.push_back(column.is_category() ? 0 : std::max(low, -DBL_MAX));
+      lows_.push_back(column.is_category() && !column.vocabulary ? 0 : std::max(low, -DBL_MAX));
       highs_.push_back(std::min(high, DBL_MAX));
       gaps_.push_back(column.gaps > 0 ? lows_.back() : -HUGE_VAL);
     }
@@ -151,7 +152,10 @@ nb::tuple predict_frame(const Model& model, nb::handle rows, int threads) {
                                              : std::move(read.columns[next++]));
   }
   const TableEncoder encoder(model.encoder(), table);
-  return Predictor(model, std::move(sources), &encoder).predict(count, threads);
+  std::vector<Source> of_inputs;
+  for (int i = 0; i < model.inputs(); ++i)
+    of_inputs.push_back(sources[model.encoder().column_of(i)]);
+  return Predictor(model, std::move(of_inputs), &encoder).predict(count, threads);
 }
 
 /// `positions` has the array's column for each of the model's. Gives None if the array won't do.

@@ -131,8 +131,7 @@ std::string columns_text(const Encoder& encoder, const TrainingRecord& record,
 
   TextTable table("l");
   for (const ColumnEncoding* column : shown) {
-    table.add({column->name, std::string(type_name(column->type)),
-               column->kind().values_text(*column),
+    table.add({column->name, std::string(column->kind_name()), column->kind().values_text(*column),
                column->gaps > 0 ? count_of(column->gaps, "gap") : ""});
   }
   for (std::size_t i = 0; i < std::min(record.left_out.size(), most_lines); ++i) {

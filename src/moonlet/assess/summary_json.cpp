@@ -66,8 +66,7 @@ std::string summary_json(const Model& model, const JsonFields& extra) {
   object["linear"] = metrics_json(record.linear);
   Json& columns = object["columns"] = Json::array();
   for (const ColumnEncoding& column : model.encoder().columns()) {
-    columns.push_back(
-        {{"name", column.name}, {"type", type_name(column.type)}, {"gaps", column.gaps}});
+    columns.push_back({{"name", column.name}, {"type", column.kind_name()}, {"gaps", column.gaps}});
     columns.back().update(column.is_category()
                               ? Json{{"categories", column.categories}}
                               : Json{{"lowest", column.lowest}, {"highest", column.highest}});

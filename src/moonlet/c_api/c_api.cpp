@@ -77,6 +77,13 @@ const Item& item_of(const std::vector<Item>& items, int index, const char* what)
   return items[index];
 }
 
+int column_of(const Encoder& encoder, int input) {
+  if (input < 0 || input >= encoder.raw_width()) {
+    fail("there is no input %d among %d", input, encoder.raw_width());
+  }
+  return encoder.column_of(input);
+}
+
 }  // namespace
 }  // namespace moonlet
 
@@ -132,8 +139,8 @@ int moonlet_outputs(const moonlet_model* model) {
 
 const char* moonlet_input_name(const moonlet_model* model, int input) {
   return guarded<const char*>(nullptr, [&] {
-    return moonlet::item_of(given(model, "model")->model.encoder().columns(), input, "input")
-        .name.c_str();
+    const moonlet::Encoder& encoder = given(model, "model")->model.encoder();
+    return encoder.columns()[moonlet::column_of(encoder, input)].name.c_str();
   });
 }
 
@@ -149,11 +156,22 @@ const char* moonlet_output_name(const moonlet_model* model, int output) {
 double moonlet_category(const moonlet_model* model, int input, const char* text) {
   return guarded(-2.0, [&] {
     const moonlet::Encoder& encoder = given(model, "model")->model.encoder();
-    if (!moonlet::item_of(encoder.columns(), input, "input").is_category()) {
+    const int column = moonlet::column_of(encoder, input);
+    if (encoder.columns()[column].vocabulary)
+      moonlet::fail("input %d is free text: use moonlet_text", input);
+    if (!encoder.columns()[column].is_category())
       moonlet::fail("input %d holds no categories", input);
-    }
-    const std::int32_t code = encoder.category_index(input).find_category(given(text, "text"));
+    const std::int32_t code = encoder.category_index(column).find_category(given(text, "text"));
     return code == moonlet::kGap ? std::nan("") : std::max(code, -1);
+  });
+}
+
+int moonlet_text(const moonlet_model* model, int input, const char* text, double* row) {
+  return guarded(-1, [&] {
+    const moonlet::Encoder& encoder = given(model, "model")->model.encoder();
+    if (!row) moonlet::fail("row is NULL");
+    encoder.fill_text(moonlet::column_of(encoder, input), given(text, "text"), row);
+    return 0;
   });
 }
 

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "moonlet/base/error.hpp"
 #include "moonlet/columns/column_kind.hpp"
 #include "moonlet/io/cell_text.hpp"
 #include "moonlet/io/number_text.hpp"
@@ -20,6 +21,7 @@ constexpr std::size_t kLongestValuesText = 48;
 constexpr SavedField kFields[] = {{"categories", &ColumnEncoding::categories},
                                   {"pools_rare", &ColumnEncoding::pools_rare},
                                   {"as_index", &ColumnEncoding::as_index},
+                                  {"without_slots", &ColumnEncoding::without_slots},
                                   {"marks_gaps", &ColumnEncoding::marks_gaps}};
 
 using Counts = std::vector<std::pair<std::string, std::size_t>>;
@@ -162,8 +164,11 @@ class CategoryKind final : public ColumnKind {
 
   void lower(const ColumnEncoding& column, int input,
              std::vector<EncodingGraph::Node>& nodes) const override {
-    const op::Slots slots{static_cast<int>(column.categories.size()), column.pools_rare,
-                          column.marks_gaps};
+    if (column.without_slots > column.categories.size()) {
+      throw Error("column " + in_quotes(column.name) + " has an impossible encoding");
+    }
+    const op::Slots slots{static_cast<int>(column.categories.size() - column.without_slots),
+                          column.pools_rare, column.marks_gaps};
     if (column.as_index) {
       nodes.push_back({op::Index{slots}, {input}});
     } else {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 namespace moonlet {
 
 class ColumnKind;
+class Vocabulary;
 
 /// What was learnt about one column. Its `kind()` says what each field means for its features.
 /// A raw value is a number, seconds since 1970, or a position in `categories`. NaN is a gap, and
@@ -26,6 +28,11 @@ struct ColumnEncoding : ColumnSchema {
   std::vector<std::string> categories = {};
   bool pools_rare = false;  ///< Whether all other values share a slot.
   bool as_index = false;    ///< Whether the slot is one feature, and not one-hot.
+  /// How many of the last `categories` only lookup tables tell apart. They share the rare slot.
+  std::size_t without_slots = 0;
+
+  /// Makes a category a text.
+  std::shared_ptr<const Vocabulary> vocabulary = {};
 
   bool marks_gaps = false;
 
@@ -38,6 +45,8 @@ struct ColumnEncoding : ColumnSchema {
   std::size_t rare_rows = 0, rare_among = 0;
 
   const ColumnKind& kind() const;
+  /// "number", "date", "category" or "text".
+  std::string_view kind_name() const { return vocabulary ? "text" : type_name(type); }
   /// A number outside it counts among the `UnusualRows`.
   std::pair<double, double> usual_range() const;
 };
@@ -54,6 +63,8 @@ struct EncodingRules {
   bool marks_gaps = true;     ///< An indicator for each number column that has gaps.
   int most_categories = 256;  ///< In a column. Rarer ones share a slot.
   int index_above = 0;        ///< If above 0, a column with more categories becomes an index.
+  int most_statistics = 96;   ///< The features that target statistics may add. Time grows with it.
+  bool finds_text = true;     ///< Whether free text is taken as such without being told.
 };
 
 }  // namespace moonlet

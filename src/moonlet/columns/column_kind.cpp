@@ -16,7 +16,7 @@ const ColumnKind& kind_of(const ColumnSchema& column) {
   return number_kind();
 }
 
-const ColumnKind& ColumnEncoding::kind() const { return kind_of(*this); }
+const ColumnKind& ColumnEncoding::kind() const { return vocabulary ? text_kind() : kind_of(*this); }
 
 std::pair<double, double> ColumnEncoding::usual_range() const {
   const double range = scale == 0 ? HUGE_VAL : highest - lowest;

@@ -61,7 +61,7 @@ struct SavedField {
   using Member = std::variant<Values ColumnEncoding::*...>;
 
   const char* key;
-  Member<bool, double, std::vector<double>, std::vector<std::string>> member;
+  Member<bool, std::size_t, double, std::vector<double>, std::vector<std::string>> member;
 };
 
 class ColumnKind {
@@ -102,5 +102,10 @@ const ColumnKind& kind_of(const ColumnSchema& column);
 const ColumnKind& number_kind();
 const ColumnKind& date_kind();
 const ColumnKind& category_kind();
+const ColumnKind& text_kind();
+
+/// Writes the raw values of one cell of a text column. An empty text is a gap.
+void read_text(const ColumnEncoding& column, const NameIndex& categories, std::string_view text,
+               double* raw);
 
 }  // namespace moonlet

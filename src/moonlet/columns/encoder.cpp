@@ -1,5 +1,7 @@
 #include "moonlet/columns/encoder.hpp"
 
+#include <functional>
+
 #include "moonlet/base/error.hpp"
 
 namespace moonlet {
@@ -51,7 +53,10 @@ Encoder::Encoder(std::vector<ColumnEncoding> columns, std::vector<LookupTable> l
     category_indices_.push_back(column.categories.empty() ? NameIndex()
                                                           : NameIndex(column.categories));
   }
-  const std::size_t own_nodes = nodes.size();
+  const std::size_t own_nodes =
+      std::stable_partition(nodes.begin(), nodes.end(),
+                            std::not_fn(&EncodingGraph::Node::is_statistic)) -
+      nodes.begin();
   std::size_t statistics = 0;
   for (const LookupTable& table : *lookups_) {
     check_lookup(table, columns_);
@@ -104,6 +109,13 @@ std::vector<ColumnSchema> Encoder::schema() const { return {columns_.begin(), co
 
 std::span<const LookupTable> Encoder::lookups() const {
   return lookups_ ? std::span(*lookups_) : std::span<const LookupTable>();
+}
+
+void Encoder::fill_text(std::size_t column, std::string_view text, double* row) const {
+  if (column >= columns_.size() || !columns_[column].vocabulary) {
+    throw Error("column " + std::to_string(column) + " holds no free text");
+  }
+  read_text(columns_[column], category_indices_[column], text, row + places_[column].first_raw);
 }
 
 void Encoder::encode(const double* raw, const Matrix& out) const { encode_finite(*this, raw, out); }

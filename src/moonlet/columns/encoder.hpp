@@ -23,7 +23,8 @@ struct FeaturePlace {
 class Encoder {
  public:
   Encoder() = default;
-  /// The tables' features follow the columns' own numbers. Throws if anything contradicts itself.
+  /// The texts' values, and then the tables', follow the other numbers. Throws if anything
+  /// contradicts itself.
   explicit Encoder(std::vector<ColumnEncoding> columns, std::vector<LookupTable> lookups = {});
   /// Number columns that become (x − center) × scale. With neither, they pass as they are.
   static Encoder of_numbers(std::vector<std::string> names, std::span<const double> centers = {},
@@ -44,6 +45,8 @@ class Encoder {
   std::vector<ColumnSchema> schema() const;
   /// The categories of a column, for turning text into raw values.
   const NameIndex& category_index(std::size_t column) const { return category_indices_[column]; }
+  /// Writes a text column's several raw values into their places in `row`. "" is a gap.
+  void fill_text(std::size_t column, std::string_view text, double* row) const;
 
   /// Encodes `out.rows()` rows of raw values, each in the order of `columns()`.
   void encode(const double* raw, const Matrix& out) const;

@@ -127,7 +127,7 @@ void TableEncoder::count_unusual_rows(UnusualRows& unusual) const {
   for (std::size_t i = 0; i < encoder_.columns().size(); ++i) {
     const ColumnEncoding& column = encoder_.columns()[i];
     const RawCells& raw = raw_[encoder_.places()[i].first_raw];
-    if (column.is_category()) {
+    if (column.is_category() && !column.vocabulary) {
       unseen.count(column, raw, rare_rate(column, column.rare_rows) + one_off,
                    [](double x) { return x == RawCells::kUnseen; });
     } else if (raw.raw_of_code.empty()) {

@@ -1,5 +1,7 @@
 // The first stage: what the task is, what the columns are for, and which rows will be held out.
 
+#include "moonlet/fit/features/free_text.hpp"
+#include "moonlet/fit/recipes/recipe.hpp"
 #include "moonlet/fit/rows/encoded_rows.hpp"
 #include "moonlet/fit/splits/copies.hpp"
 #include "moonlet/fit/splits/ids.hpp"
@@ -121,11 +123,27 @@ void read_ids_as_categories(Rows& rows, const Ids& ids, const Job& job, Decision
       " overrides that.");
 }
 
+/// The inputs that the user calls text and, if the preset looks for it, those that hold language.
+std::vector<std::size_t> find_texts(const Rows& rows, const Job& job, const Decisions& decided) {
+  const TableFacts facts{.rows = rows.count(), .outputs = decided.decoder.width()};
+  const bool looks = find_recipe(job.options.preset).plan(facts, job.options).encoding.finds_text;
+  const NameIndex typed(job.context.typed_columns);
+  std::vector<std::size_t> texts = decided.roles.inputs();
+  std::erase_if(texts, [&](std::size_t i) {
+    const Column& column = rows.table().columns[i];
+    if (!column.is_category() || column.notation.is_text) return !column.is_category();
+    return !looks || typed.find(column.name) >= 0 || !is_free_text(column);
+  });
+  return texts;
+}
+
 /// Leaves out the columns that say nothing, and names one that says too much.
 void screen_inputs(const Rows& rows, const Ids& ids, const TargetValues& targets, const Job& job,
                    Decisions& decided) {
   const Table& table = rows.table();
+  decided.texts = find_texts(rows, job, decided);
   std::vector<std::size_t> exempt = ids.repeating;
+  exempt.insert(exempt.end(), decided.texts.begin(), decided.texts.end());
   const NameIndex typed(job.context.typed_columns);
   for (std::size_t i = 0; i < table.columns.size(); ++i) {
     if (!decided.roles.is_input[i] || typed.find(table.columns[i].name) >= 0) exempt.push_back(i);

@@ -1,6 +1,7 @@
 // The second stage: from raw rows to folds and features.
 
 #include "moonlet/fit/full_pass.hpp"
+#include "moonlet/fit/learnt_features.hpp"
 #include "moonlet/fit/recipes/recipe.hpp"
 #include "moonlet/fit/rows/memory_budget.hpp"
 #include "moonlet/fit/stages.hpp"
@@ -84,7 +85,7 @@ std::size_t most_features(const Rows& rows, const RecipePlan& plan, const Decisi
                           const Job& job) {
   if (job.context.from) return job.context.from->encoder().width();
   if (const auto& array = rows.sample().examples.array) return array->columns();
-  std::size_t features = 0;
+  std::size_t features = most_learnt_features(rows.table(), plan.encoding, decided);
   for (const std::size_t i : decided.roles.inputs()) {
     features += EncoderLearner::most_features(plan.encoding, rows.table().columns[i]);
   }
@@ -225,8 +226,9 @@ std::vector<std::uint8_t> hold_out_copies(std::span<const Place> places, std::ve
 }
 
 /// Fills in the folds, targets and features of the rows that stay in memory.
-void encode_kept_rows(Chunk kept, const HoldOut& hold_out, UnusualRows unusual,
-                      const Decisions& decided, const Job& job, Encoded& encoded) {
+void encode_kept_rows(Chunk kept, const HoldOut& hold_out, const OutOfFold& out_of_fold,
+                      UnusualRows unusual, const Decisions& decided, const Job& job,
+                      Encoded& encoded) {
   const FitOptions& options = job.options;
   Table& table = kept.examples.table;
   const std::size_t count = table.rows();
@@ -238,9 +240,6 @@ void encode_kept_rows(Chunk kept, const HoldOut& hold_out, UnusualRows unusual,
                           : encoded.folds[0].train;
   if (decided.split.time) encoded.times = decided.split.time->times(table);
 
-  // Here are `table`, its targets and folds, and the split's `group_keys` and `times`: what a step
-  // needs that learns features from the targets, out of fold.
-
   const auto validation = job.has_validation() ? read_validation(decided, job, encoded) : nullptr;
   if (validation) hold_out_validation_rows(validation->table, options, encoded);
   const auto is_copied =
@@ -250,6 +249,9 @@ void encode_kept_rows(Chunk kept, const HoldOut& hold_out, UnusualRows unusual,
   encoded.features = std::make_unique_for_overwrite<float[]>(all * width);
   float* const scored_only = encoded.features.get() + count * width;
   encode_examples(encoded.encoder, kept.examples, encoded.features.get(), options.threads, nullptr);
+  const FeatureLayout& layout = encoded.encoder.layout();
+  for (std::size_t row = 0; row < count; ++row)
+    out_of_fold.replace(kept.position(row), layout, &encoded.features[row * width]);
   if (validation)
     encode_examples(encoded.encoder, *validation, scored_only, options.threads, &unusual);
   if (all > encoded.targets.rows) {
@@ -258,6 +260,10 @@ void encode_kept_rows(Chunk kept, const HoldOut& hold_out, UnusualRows unusual,
     ids.categories = {"\xff"};  // No text in UTF-8 equals it.
     for (std::int32_t& code : ids.codes) code = std::min(code, 0);
     encode_examples(encoded.encoder, kept.examples, scored_only, options.threads, nullptr);
+    for (std::size_t row = 0, copy = 0; row < count; ++row) {
+      if (is_copied[row])
+        out_of_fold.replace(kept.position(row), layout, scored_only + width * copy++);
+    }
     encoded.targets.append(
         read_clipped_targets(encoded.decoder, decided.bounds, table, options.weight));
   }
@@ -297,6 +303,8 @@ Encoded encode(Rows rows, const Decisions& decided, const Job& job) {
     plan.learns_from_every_row = true;
   }
 
+  const OutOfFold out_of_fold = learn_features(rows, hold_out, decided, job, encoded);
+
   const RowCounts most = rows_that_fit(rows, encoded.encoder.width(), decided);
   Chunk kept = rows.take([&](const Chunk& chunk) {
     const std::vector<Side> sides = sides_of(chunk);
@@ -304,11 +312,12 @@ Encoded encode(Rows rows, const Decisions& decided, const Job& job) {
       return is_sampled(chunk.positions[row], most[sides[row]], totals.counts.rows[sides[row]]);
     });
   });
-  encode_kept_rows(std::move(kept), hold_out, std::move(totals.unusual), decided, job, encoded);
+  encode_kept_rows(std::move(kept), hold_out, out_of_fold, std::move(totals.unusual), decided, job,
+                   encoded);
   release_free_memory();
   if (rows.store()) {
-    const StoredRows::Encoding encoding{encoded.encoder, encoded.decoder, decided.bounds,
-                                        job.options};
+    const StoredRows::Encoding encoding{encoded.encoder, out_of_fold, encoded.decoder,
+                                        decided.bounds, job.options};
     encoded.stored = std::make_unique<StoredRows>(*rows.store(), encoding, sides_of, totals.counts,
                                                   plan.learns_from_every_row);
     release_free_memory();

@@ -25,7 +25,8 @@ struct Job {
 /// What the table is taken to mean.
 struct Decisions {
   Roles roles = {};
-  Decoder decoder = {};  ///< The task and classes, with no scaling yet.
+  std::vector<std::size_t> texts = {};  ///< The inputs that are free text.
+  Decoder decoder = {};                 ///< The task and classes, with no scaling yet.
   std::vector<TargetBounds> bounds = {};
   Split split = {};
   std::string split_name = {};  ///< What it goes by, for the user.

@@ -34,7 +34,7 @@ EncodingGraph::EncodingGraph(std::vector<Node> nodes, int inputs)
     if (const auto* index = node.as<op::Index>()) {
       layout_.index_levels.push_back(index->slots.count() + 1);
     }
-    if (node.as<op::KeyedLookup>()) layout_.statistics += node.width();
+    if (node.is_statistic()) layout_.statistics += node.width();
   }
   plan();
 }

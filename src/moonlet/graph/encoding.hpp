@@ -30,7 +30,7 @@ struct FeatureLayout {
   int extras = 0;
   std::vector<int> index_levels = {};  ///< For each index feature: its values are below this.
   std::vector<int> times = {};         ///< Which of the `numbers` are dates.
-  int statistics = 0;                  ///< How many of the last `numbers` come from lookup tables.
+  int statistics = 0;  ///< How many of the last `numbers` come from texts and lookup tables.
 
   int width() const { return numbers + extras + static_cast<int>(index_levels.size()); }
 };
@@ -44,7 +44,8 @@ struct Standardize {
   double center, scale;
   float limit;
   bool soft_clips;
-  bool is_time;  ///< For `FeatureLayout::times`.
+  bool is_time;            ///< For `FeatureLayout::times`.
+  bool is_learnt = false;  ///< For `FeatureLayout::statistics`.
 
   static float soft_clip(float z) { return z / std::sqrt(1 + z * z * (1.0f / 9)); }
 
@@ -158,6 +159,9 @@ class EncodingGraph {
 
     int width() const;
     FeatureLayout::Block block() const;
+    bool is_statistic() const {
+      return as<op::KeyedLookup>() || (as<op::Standardize>() && as<op::Standardize>()->is_learnt);
+    }
 
     template <class Kind>
     const Kind* as() const {

@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
+#include "moonlet/columns/vocabulary.hpp"
 #include "moonlet/io/atomic_file.hpp"
 #include "moonlet/io/memory_limit.hpp"
 #include "moonlet/io/safetensors.hpp"
@@ -270,16 +271,59 @@ json write_lookups(std::span<const LookupTable> tables, SafetensorsWriter& file)
   return Writer::write(tables);
 }
 
+std::vector<float> floats_named(const Safetensors& file, const std::string& name) {
+  const auto found = file.tensors.find(name);
+  if (found == file.tensors.end() || found->second.dtype != "F32") {
+    throw Error("the tensor " + in_quotes(name) + " is missing");
+  }
+  return found->second.floats();
+}
+
+std::string vocabulary_path(std::size_t column) {
+  return "columns." + std::to_string(column) + ".vectors";
+}
+
+/// Adds each text column's vocabulary to its entry, and its vectors to `file`.
+void write_vocabularies(const Encoder& encoder, json& columns, SafetensorsWriter& file) {
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const Vocabulary* vocabulary = encoder.columns()[i].vocabulary.get();
+    if (!vocabulary) continue;
+    columns[i]["vocabulary"] = {{"letters", text_of(vocabulary->alphabet().letters())},
+                                {"folded", text_of(vocabulary->alphabet().folded())},
+                                {"piece_length", vocabulary->piece_length()},
+                                {"terms", vocabulary->terms()},
+                                {"width", vocabulary->width()}};
+    file.add(vocabulary_path(i),
+             {vocabulary->terms().size(), vocabulary->width() + std::uint64_t{1}},
+             vocabulary->vectors());
+  }
+}
+
+void read_vocabularies(const json& entries, const Safetensors& file,
+                       std::vector<ColumnEncoding>& columns) {
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (!columns[i].is_category() || !entries[i].contains("vocabulary")) continue;
+    const Reader field(entries[i]["vocabulary"]);
+    std::string letters, folded;
+    std::vector<std::string> terms;
+    int piece_length = 0, width = 0;
+    field("letters", letters);
+    field("folded", folded);
+    field("piece_length", piece_length);
+    field("terms", terms);
+    field("width", width);
+    columns[i].vocabulary = std::make_shared<const Vocabulary>(
+        Alphabet(letters, folded), piece_length, std::move(terms), width,
+        floats_named(file, vocabulary_path(i)));
+  }
+}
+
 std::vector<LookupTable> read_lookups(const json& model, const Safetensors& file) {
   std::vector<LookupTable> tables;
   if (model.contains("lookups")) Reader{model}("lookups", tables);
   for (std::size_t i = 0; i < tables.size(); ++i) {
     for (const auto& [name, member] : kLookupTensors) {
-      const auto found = file.tensors.find(lookup_path(i) + name);
-      if (found == file.tensors.end() || found->second.dtype != "F32") {
-        throw Error("the tensor " + in_quotes(lookup_path(i) + name) + " is missing");
-      }
-      tables[i].*member = found->second.floats();
+      tables[i].*member = floats_named(file, lookup_path(i) + name);
     }
   }
   return tables;
@@ -352,14 +396,15 @@ json write_ends(const Model& model) {
           {"decoder", Writer::write(model.decoder())}};
 }
 
-Ends read_ends(const json& model, std::vector<LookupTable> lookups = {}) {
+Ends read_ends(const json& model, const Safetensors& file = {}) {
   std::vector<ColumnEncoding> columns;
   Decoder decoder;
   const Reader field(model);
   field("columns", columns);
   field("decoder", decoder);
   decoder.validate();
-  return {Encoder(std::move(columns), std::move(lookups)), std::move(decoder)};
+  read_vocabularies(model["columns"], file, columns);
+  return {Encoder(std::move(columns), read_lookups(model, file)), std::move(decoder)};
 }
 
 /// The first files had no field for the split, which their options or a left-out column show.
@@ -373,7 +418,7 @@ void recover_split(TrainingRecord& record) {
 }
 
 Model read_model(const json& model, const Safetensors& file) {
-  Ends ends = read_ends(model, read_lookups(model, file));
+  Ends ends = read_ends(model, file);
   TrainingRecord record;
   if (model.contains("training")) Reader{model}("training", record);
   if (record.split.empty()) recover_split(record);
@@ -397,6 +442,7 @@ std::string Model::to_bytes() const {
   json model = write_ends(*this);
   model["network"] = write_layer(network().describe(), "network.", file);
   if (!encoder().lookups().empty()) model["lookups"] = write_lookups(encoder().lookups(), file);
+  write_vocabularies(encoder(), model["columns"], file);
   model["training"] = Writer::write(record());
   file.metadata = {{"checksum", std::string(kBlankChecksum)},
                    {"format", "moonlet"},

@@ -114,7 +114,7 @@ std::string text_of(const std::vector<int>& sizes) {
   return sizes.empty() ? "none" : text;
 }
 std::string text_of(const TypeOverride& type) {
-  return type.column + "=" + std::string(type_name(type.type)) +
+  return type.column + "=" + std::string(type.is_text ? "text" : type_name(type.type)) +
          (type.date_format.empty() ? "" : ":" + type.date_format);
 }
 
@@ -211,7 +211,7 @@ constexpr OptionSpec<Fit> kFitOptions[] = {
 using Read = ReadOptions;
 
 constexpr OptionSpec<Read> kReadOptions[] = {
-    {"type", "COL=TYPE", true, "Read a column as number, category or date:FORMAT",
+    {"type", "COL=TYPE", true, "Read a column as number, category, text or date:FORMAT",
      [](Read& o, Text v) { o.types.push_back(parse_type_option(v)); }, get<&Read::types>},
     {"header", "LINE", false, "The line that names the columns, or none",
      [](Read& o, Text v) { o.header = parse_header_option(v); },

@@ -74,7 +74,7 @@ void Observations::add(const Table& chunk, Evaluator& evaluator) {
   for (WorstRow& worst : worst_) {
     if (!worst.cells.empty()) continue;
     worst.place = chunk.where(worst.row);
-    for (int i = 0; i < model_.inputs(); ++i) {
+    for (std::size_t i = 0; i < model_.encoder().columns().size(); ++i) {
       worst.cells.push_back(cell_text(inputs->source(i), worst.row));
     }
   }

@@ -107,7 +107,9 @@ Json axis_json(const ColumnEncoding& column) {
 }
 
 Json boundary_json(const Model& model, Sample sample, int threads) {
-  if (model.inputs() != 2 || !model.decoder().has_classes()) return nullptr;
+  if (model.inputs() != 2 || model.encoder().columns().size() != 2 ||
+      !model.decoder().has_classes())
+    return nullptr;
   const Regions regions = regions_of(model, sample, threads);
   if (regions.runs.empty()) return nullptr;
   Json object{{"side", Regions::kSide}, {"runs", regions.runs}, {"points", Json::array()}};
@@ -272,7 +274,7 @@ std::string page_data(const Model& model, const ReportOptions& options,
             {"importance", Json::array()},
             {"effects", effects_json(model, columns, sample, threads)},
             {"worst", worst_json(model, columns, observations.worst())},
-            {"columns", model.inputs()},
+            {"columns", model.encoder().columns().size()},
             {"features", model.encoder().width()},
             {"network", layer_json(model.network(), model.encoder().width())},
             {"training", training_json(model)}};

@@ -15,7 +15,7 @@ std::vector<double> known_values(const Model& model, int column, Sample sample) 
   const ColumnEncoding& encoding = model.encoder().columns()[column];
   std::vector<double> values;
   for (const SampledRow* row : sample) {
-    const double value = row->raw[column];
+    const double value = row->raw[model.encoder().places()[column].first_raw];
     const auto categories = static_cast<double>(encoding.categories.size());
     if (encoding.is_category() ? value >= 0 && value < categories : !std::isnan(value)) {
       values.push_back(value);
@@ -84,7 +84,14 @@ Effect effect_of(const Model& model, int column, Sample sample, int threads) {
   for (int j = 0; j < outputs; ++j) effect.curves.push_back({j});
   std::vector<double> predictions(rows * outputs);
   const auto predict_at = [&](double value) {
-    for (std::size_t row = 0; row < rows; ++row) raw[row * model.inputs() + column] = value;
+    const Encoder& encoder = model.encoder();
+    const ColumnEncoding& changed = encoder.columns()[column];
+    for (std::size_t row = 0; row < rows; ++row) {
+      double* values = &raw[row * model.inputs()];
+      values[encoder.places()[column].first_raw] = value;
+      if (changed.vocabulary)
+        encoder.fill_text(column, changed.categories[static_cast<int>(value)], values);
+    }
     model.predict(raw, predictions, threads);
   };
   // Predicting twice costs less than sorting the rows of hundreds of curves that are never drawn.

@@ -149,6 +149,7 @@ Table read_frame(std::vector<FrameColumn> columns, const ReadOptions& options) {
     plan.name = column.name;
     plan.type = given[i] ? given[i]->type : column.type;
     plan.notation = {options.decimal, {}, given[i] ? given[i]->date_format : "", options.missing};
+    plan.notation.is_text = given[i] && given[i]->is_text;
     if (plan.type != column.type) convert_to_text(column);
     votes[i] = count_votes(column, options.missing);
     if (!given[i] && columns[i].is_plain_text) plan.type = votes[i].likely_type();

@@ -17,12 +17,15 @@ TypeOverride parse_type_option(std::string_view argument) {
     for (const ColumnType known : {ColumnType::NUMBER, ColumnType::DATE, ColumnType::CATEGORY}) {
       if (type == type_name(known)) return {column, known, {}};
     }
+    if (type == "text") return {column, ColumnType::CATEGORY, {}, true};
     if (consume(type, "date:") && type.find('%') != std::string_view::npos) {
       return {column, ColumnType::DATE, std::string(type)};
     }
   }
-  throw Error("expected COL=number, COL=category or COL=date:FORMAT (such as %d/%m/%Y), but got " +
-              in_quotes(argument));
+  throw Error(
+      "expected COL=number, COL=category, COL=text or COL=date:FORMAT (such as %d/%m/%Y), but "
+      "got " +
+      in_quotes(argument));
 }
 
 std::size_t parse_header_option(std::string_view argument) {

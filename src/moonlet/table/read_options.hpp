@@ -10,11 +10,12 @@
 
 namespace moonlet {
 
-/// One `--type COL=number|category|date[:FORMAT]`.
+/// One `--type COL=number|category|text|date[:FORMAT]`.
 struct TypeOverride {
   std::string column;
   ColumnType type = ColumnType::NUMBER;
   std::string date_format;
+  bool is_text = false;  ///< Free text is read as categories.
 };
 
 /// The options that apply wherever a table is read.

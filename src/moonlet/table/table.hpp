@@ -26,6 +26,7 @@ struct Notation {
   std::string unit;                  ///< The currency sign or "%" on every number, if any.
   std::string date_format;           ///< Such as "%d/%m/%Y"; empty if the dates need none.
   std::vector<std::string> missing;  ///< The user's own marks for a gap.
+  bool is_text = false;              ///< Whether the user said that these categories are free text.
 
   bool operator==(const Notation&) const = default;
 };

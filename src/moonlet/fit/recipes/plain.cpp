@@ -20,6 +20,8 @@ RecipePlan plan(const TableFacts& facts, const FitOptions& options) {
   RecipePlan plan = plan_single_network(facts);
   // A linear model is asked for to extrapolate.
   plan.encoding.limits = !options.hidden || !options.hidden->empty();
+  plan.encoding.most_statistics = 0;
+  plan.encoding.finds_text = false;
   return plan;
 }
 

@@ -74,4 +74,18 @@ std::vector<float> training_weights(const Decoder& decoder, const TargetValues& 
   return weights;
 }
 
+void OutOfFold::replace(std::uint64_t position, const FeatureLayout& layout,
+                        float* features) const {
+  std::size_t row = position;
+  if (!positions.empty()) {
+    row = std::ranges::lower_bound(positions, position) - positions.begin();
+    if (row == rows || positions[row] != position) return;
+  }
+  features += layout.numbers - layout.statistics;
+  for (const std::vector<float>& part : parts) {
+    const std::size_t width = part.size() / rows;
+    features = std::copy_n(&part[row * width], width, features);
+  }
+}
+
 }  // namespace moonlet

@@ -41,4 +41,16 @@ TargetValues read_clipped_targets(const Decoder& decoder, std::span<const Target
 std::vector<float> training_weights(const Decoder& decoder, const TargetValues& truth,
                                     double largest);
 
+/// The encoder's last numbers for the rows that they were learnt from. The encoder would give such
+/// a row values that have seen its target, so it takes these in their place.
+struct OutOfFold {
+  std::vector<std::uint64_t> positions = {};  ///< Rising. Empty for a whole table.
+  /// Runs of features, in the encoder's order, each with all the rows.
+  std::vector<std::vector<float>> parts = {};
+  std::size_t rows = 0;
+
+  /// Overwrites the features of the row at this position, if it is one of these.
+  void replace(std::uint64_t position, const FeatureLayout& layout, float* features) const;
+};
+
 }  // namespace moonlet

@@ -40,6 +40,9 @@ inline constexpr std::size_t kBytesPerTarget = 24;
 /// For each output of a row that is judged: those of every checkpoint and style, and its rank.
 inline constexpr std::size_t kBytesPerOutput = 80;
 inline constexpr double kMostJudgedOutputs = 2e6;
+/// While features are learnt from a row's target: for each of its columns, and more for a text.
+inline constexpr std::size_t kBytesPerLearntColumn = 100;
+inline constexpr std::size_t kBytesPerLearntText = 1000;
 /// Beside a category's letters: a string, its allocation, and its place in a dictionary.
 inline constexpr std::size_t kBytesPerText = 96;
 

@@ -178,7 +178,11 @@ void StoredRows::add(const Chunk& chunk, const Encoding& encoding, const std::ve
       const Matrix tile(floats.data(), static_cast<int>(std::min(tile_rows, part.rows() - first)),
                         width);
       matched.encode(first, tile);
-      for (int r = 0; r < tile.rows(); ++r) add_row(start + first + r, tile.row(r));
+      for (int r = 0; r < tile.rows(); ++r) {
+        const std::size_t row = start + first + r;
+        encoding.out_of_fold.replace(chunk.position(row), encoding.encoder.layout(), tile.row(r));
+        add_row(row, tile.row(r));
+      }
     }
   });
 }

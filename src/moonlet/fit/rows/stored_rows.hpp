@@ -21,6 +21,7 @@ class StoredRows {
  public:
   struct Encoding {
     const Encoder& encoder;
+    const OutOfFold& out_of_fold;
     const Decoder& decoder;
     std::span<const TargetBounds> bounds;
     const FitOptions& options;

@@ -36,7 +36,8 @@ void write_categories(Source& source, const ColumnEncoding& column) {
 Notes write_column_names(Source& source, const Encoder& encoder) {
   source.line("\n/* The positions in in[]. Give NAN for a missing value. */\nenum {");
   for (const ColumnEncoding& column : encoder.columns()) {
-    const char* hint = column.is_category()           ? ": one of its values, below"
+    const char* hint = column.vocabulary      ? ": free text, whose values the text function fills"
+                       : column.is_category() ? ": one of its values, below"
                        : column.kind().origin(column) ? ", LESS ITS ORIGIN, below"
                                                       : "";
     const std::size_t i = &column - encoder.columns().data();
@@ -48,7 +49,7 @@ Notes write_column_names(Source& source, const Encoder& encoder) {
 
   Notes notes;
   for (const ColumnEncoding& column : encoder.columns()) {
-    if (column.is_category()) write_categories(source, column);
+    if (column.is_category() && !column.vocabulary) write_categories(source, column);
     const std::optional<double> origin = column.kind().origin(column);
     if (!origin) continue;
     const std::string name =

@@ -21,4 +21,7 @@ Notes write_column_names(Source& source, const Encoder& encoder);
 /// Writes `NAME_encode`.
 void write_encode(Source& source, const Encoder& encoder);
 
+/// Writes `NAME_text`, if some column is free text.
+void write_text(Source& source, const Encoder& encoder);
+
 }  // namespace moonlet::c

@@ -112,6 +112,7 @@ Header write_header(const Model& model, std::string_view name,
   source.line(kCompilerHints);
   write_labels(source, model.decoder());
   source.line(kBits);
+  write_text(source, model.encoder());
   write_encode(source, model.encoder());
   if (integers) {
     header.ram_bytes = write_int8_network(source, *integers);

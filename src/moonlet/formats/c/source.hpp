@@ -11,6 +11,11 @@
 
 namespace moonlet::c {
 
+/// A number that may be too large for a signed literal.
+struct Unsigned {
+  std::uint64_t value;
+};
+
 /// Text that fills a gap in a pattern, just as it is.
 struct Piece {
   // NOLINTBEGIN(google-explicit-constructor)
@@ -18,6 +23,7 @@ struct Piece {
   Piece(const char* value) : text(value) {}
   Piece(int value) : text(std::to_string(value)) {}
   Piece(std::size_t value) : text(std::to_string(value)) {}
+  Piece(Unsigned number) : text(std::to_string(number.value) + "U") {}
   /// The shortest literal that has exactly this value.
   Piece(float value);
   // NOLINTEND(google-explicit-constructor)

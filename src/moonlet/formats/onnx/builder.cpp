@@ -28,6 +28,9 @@ void write_attribute(pbf_builder<AttributeField>& to, const Builder::Attribute& 
   } else if (const auto* real = std::get_if<float>(&value)) {
     type = AttributeType::FLOAT;
     to.add_float(AttributeField::FLOAT, *real);
+  } else if (const auto* word = std::get_if<std::string>(&value)) {
+    type = AttributeType::STRING;
+    to.add_string(AttributeField::STRING, *word);
   } else if (const auto* integers = std::get_if<Dims>(&value)) {
     type = AttributeType::INTS;
     for (const std::int64_t item : *integers) to.add_int64(AttributeField::INTS, item);
@@ -117,7 +120,7 @@ void Builder::add_node(const char* op, const std::vector<Name>& inputs, const Na
   node.add_string(NodeField::NAME, output);
   node.add_string(NodeField::OPERATOR, op);
   if (*domain != 0) node.add_string(NodeField::DOMAIN_NAME, domain);
-  uses_ml_ |= *domain != 0;
+  domains_.insert(domain);
   for (const auto& [name, value] : attributes) {
     pbf_builder<AttributeField> attribute(node, NodeField::ATTRIBUTE);
     attribute.add_string(AttributeField::NAME, name);
@@ -175,7 +178,8 @@ std::string Builder::finish(const std::map<std::string, std::string>& metadata) 
     opset.add_int64(OpsetField::VERSION, version);
   };
   use_opset("", kOpset);
-  if (uses_ml_) use_opset(kMlDomain, kMlOpset);
+  if (domains_.contains(kMlDomain)) use_opset(kMlDomain, kMlOpset);
+  if (domains_.contains(kRuntimeDomain)) use_opset(kRuntimeDomain, 1);
   for (const auto& [key, value] : metadata) {
     pbf_builder<EntryField> entry(model, ModelField::METADATA);
     entry.add_string(EntryField::KEY, key);

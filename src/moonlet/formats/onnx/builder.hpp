@@ -18,7 +18,7 @@ using Texts = std::vector<std::string>;
 
 class Builder {
  public:
-  using Attribute = std::variant<std::int64_t, float, Dims, Texts, std::vector<float>>;
+  using Attribute = std::variant<std::int64_t, float, std::string, Dims, Texts, std::vector<float>>;
   using Attributes = std::map<std::string, Attribute>;
 
   /// No other value will have one of the outputs' names.
@@ -56,7 +56,7 @@ class Builder {
 
   std::string graph_;
   std::set<std::string> taken_;
-  bool uses_ml_ = false;
+  std::set<std::string> domains_;
 };
 
 }  // namespace moonlet::onnx

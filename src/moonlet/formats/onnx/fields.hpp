@@ -46,5 +46,7 @@ constexpr bool is_real(Element type) {
 }
 
 inline constexpr const char* kMlDomain = "ai.onnx.ml";
+/// ONNX Runtime's own operators.
+inline constexpr const char* kRuntimeDomain = "com.microsoft";
 
 }  // namespace moonlet::onnx

@@ -14,6 +14,8 @@ Exported write_model(const Model& model);
 
 /// Declares the inputs, and returns the encoded rows. `report` learns how to give them.
 Name write_encoder(Builder& builder, const Encoder& encoder, ExportReport& report);
+/// The values of `Vocabulary::embed`, for a column of strings.
+Name write_text(Builder& builder, const Vocabulary& vocabulary, const Name& text);
 Name write_network(Builder& builder, const Graph& graph, const Name& features);
 Name write_finite_exp(Builder& builder, const Name& x);
 /// x / sqrt(1 + (x × softness)²).

@@ -4,6 +4,7 @@
 #include <cfloat>
 #include <numeric>
 
+#include "moonlet/columns/vocabulary.hpp"
 #include "moonlet/formats/onnx/write.hpp"
 #include "moonlet/io/number_text.hpp"
 
@@ -105,9 +106,18 @@ class EncoderWriter {
                            " by name, each [rows, 1]: float (NaN for a gap) or string (\"\")");
     std::vector<Name> numbers;
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      if (type_of(encoder_.columns()[i]) == Element::STRING) continue;
-      number_of_[encoder_.places()[i].first_raw] = std::ssize(numbers);
-      numbers.push_back(builder_.cast(inputs_[i], Element::DOUBLE));
+      const int first = encoder_.places()[i].first_raw;
+      if (const auto& vocabulary = encoder_.columns()[i].vocabulary) {
+        const Name values =
+            unless_gap(write_text(builder_, *vocabulary, inputs_[i]),
+                       of_category(first, [](double raw) { return static_cast<float>(raw); }));
+        for (int k = 1; k <= vocabulary->width(); ++k)
+          number_of_.emplace(first + k, number_of_.size());
+        numbers.push_back(builder_.cast(values, Element::DOUBLE));
+      } else if (type_of(encoder_.columns()[i]) != Element::STRING) {
+        number_of_.emplace(first, number_of_.size());
+        numbers.push_back(builder_.cast(inputs_[i], Element::DOUBLE));
+      }
     }
     if (!numbers.empty()) numbers_ = builder_.side_by_side(numbers);
   }

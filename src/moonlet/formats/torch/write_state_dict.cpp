@@ -232,7 +232,7 @@ class SequentialWriter {
 }  // namespace
 
 Exported write_state_dict(const Model& model) {
-  if (!model.encoder().lookups().empty()) refuse("lookup");
+  if (model.encoder().layout().statistics > 0) refuse("lookup");
   return SequentialWriter(model).finish();
 }
 

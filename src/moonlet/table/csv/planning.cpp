@@ -250,6 +250,7 @@ class TrainingPlanner {
                         {},
                         column.given != nullptr ? column.given->date_format : "",
                         options_.missing};
+      notation.is_text = column.given != nullptr && column.given->is_text;
       here.complete(notation, column.type, own);
       everywhere.complete(notation, column.type, own);
       if (!notation.unit.empty()) notation.unit = column.votes.unit;  // The same in all files.

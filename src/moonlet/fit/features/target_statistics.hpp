@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "moonlet/fit/features/folded_targets.hpp"
+
+namespace moonlet {
+
+/// A network learns this many levels well enough by itself.
+inline constexpr int kFewLevels = 16;
+
+/// What is known of the target for each level of a column, or of a pair of columns.
+struct Statistic {
+  std::vector<int> columns;
+  std::vector<std::uint32_t> first_rows;  ///< For each level, a row that has it.
+  std::vector<float> values;              ///< As many as `unseen` has, for each level.
+  std::vector<float> unseen;              ///< For any other level.
+  std::vector<float> out_of_fold;         ///< And for each row.
+};
+
+struct StatisticColumn {
+  int index;
+  bool is_category;
+  /// Gives each row's value. A gap is NaN, and a category without a name of its own is negative.
+  std::function<std::vector<float>()> read;
+};
+
+/// Finds the categories of many levels, the pairs of categories and the numbers with spikes that
+/// say something, out of fold, which the other columns do not. Each gets the logarithm of its
+/// levels' counts, their smoothed mean targets and, for up to two outputs, their effects beside the
+/// other columns, all scaled to a spread of about 1. They fill at most `most_features`, and the
+/// time grows in proportion to that.
+std::vector<Statistic> learn_statistics(const std::vector<StatisticColumn>& columns,
+                                        const FoldedTargets& targets, int most_features,
+                                        int threads);
+
+}  // namespace moonlet

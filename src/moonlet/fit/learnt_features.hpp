@@ -1,0 +1,18 @@
+#pragma once
+
+// The step of encoding that learns from the target: statistics of levels, and vocabularies.
+
+#include "moonlet/fit/stages.hpp"
+
+namespace moonlet {
+
+/// About the most features that `learn_features` adds.
+std::size_t most_learnt_features(const Table& table, const EncodingRules& rules,
+                                 const Decisions& decided);
+
+/// Adds lookup tables and vocabularies to `encoded.encoder`. It learns from all the rows, or from
+/// as many of those on disk as fit in memory.
+OutOfFold learn_features(const Rows& rows, const HoldOut& hold_out, const Decisions& decided,
+                         const Job& job, Encoded& encoded);
+
+}  // namespace moonlet
