@@ -5,7 +5,6 @@
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/formats/c/columns.hpp"
-#include "moonlet/io/number_text.hpp"
 
 namespace moonlet::c {
 namespace {
@@ -86,6 +85,21 @@ constexpr const char* kKeyed = R"(
   }
   for (j = 0; j < width; ++j) features[j] = vectors[found * width + j];
 })";
+
+constexpr const char* kPlusOrigin = R"(
+/* Adds the two parts of an origin. "volatile" keeps -ffast-math from joining them first. */
+@_FUNCTION float $_plus_origin(float x, float rest, float most) {
+  const volatile float sum = x + rest;
+  return sum + most;
+})";
+
+/// An origin as the sum of two floats, since chips lack doubles.
+struct SplitOrigin {
+  explicit SplitOrigin(double origin)
+      : most(static_cast<float>(origin)), rest(static_cast<float>(origin - most)) {}
+
+  float most, rest;
+};
 
 /// Writes the helpers that the statements need as it gathers them.
 class EncodeWriter {
@@ -188,18 +202,21 @@ class EncodeWriter {
     statement("features[`] = (float)(` + 1);", {node.first, slot_of(index.slots, node.inputs[0])});
   }
 
-  std::string key_of(int input) const {
+  std::string key_of(int input) {
     const double origin = origin_of(encoder_, input);
     if (origin == 0) return source_.fill("$_key(in[`])", std::vector<Piece>{input});
-    return source_.fill("$_key((float)((double)in[`] + `))",
-                        std::vector<Piece>{input, number_text(origin)});
+    source_.define(kPlusOrigin);
+    const SplitOrigin parts(origin);
+    return source_.fill("$_key($_plus_origin(in[`], `, `))",
+                        std::vector<Piece>{input, parts.rest, parts.most});
   }
 
   /// A key that is nearer to 0 than to its origin comes back from `in` rounded.
   float as_given(float key, int input) const {
     const double origin = origin_of(encoder_, input);
     if (std::abs(key - origin) <= std::abs(key)) return key;
-    return LookupTable::key_of(LookupTable::key_of(key - origin) + origin);
+    const SplitOrigin parts(origin);
+    return LookupTable::key_of(key - origin) + parts.rest + parts.most;
   }
 
   void add(const op::KeyedLookup& lookup, const Node& node) {
