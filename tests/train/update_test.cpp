@@ -49,6 +49,42 @@ TEST(Optimizer, RefusesSettingsThatCannotWork) {
   EXPECT_FAILS(optimizer.step(large), "network");
 }
 
+TEST(Loss, NeverAppliesAnActivationTwice) {
+  const Tensor in = Tensor::of({{0.5f, -1}});
+  const Tensor targets = Tensor::of({{1, 0}});
+  for (const auto& [last, type] : {std::pair(ActType::SIGMOID, LossType::BINARY_CE),
+                                   std::pair(ActType::EXP, LossType::POISSON)}) {
+    Sequential network;
+    network.add(new Dense(2, 2));
+    EXPECT_TRUE(std::isfinite(loss_forward(type, network.forward(in), targets)));
+    network.add(new ActivationLayer(last));
+    EXPECT_FAILS(loss_forward(type, network.forward(in), targets), name_of(last));
+    EXPECT_FAILS(loss_backward(type, network.predict(in), targets), name_of(last));
+    EXPECT_GT(loss_forward(LossType::MSE, network.forward(in), targets), 0);
+  }
+  MLP classifier({2, 2}, ActType::RELU, /*use_softmax=*/true);
+  EXPECT_NEAR(cross_entropy_forward(classifier.forward(in), std::vector{0}),
+              -std::log(classifier.predict(in).at(0, 0)), 1e-5);
+  EXPECT_FAILS(cross_entropy_forward(classifier.predict(in), std::vector{0}), "forward");
+}
+
+TEST(Trainer, ProgressIsReportedInTheCallersFloatMode) {
+  const Tensor rows(600, 200, 0.5f);
+  MLP network({200, 400, 200}, ActType::RELU, /*use_softmax=*/false);
+  Adam optimizer;
+  Trainer::Config config;
+  config.verbose = false;
+  volatile float tiny = 1e-40f;
+  float doubled = -1;
+  config.on_progress = [&](float /*progress*/, float /*loss*/) {
+    doubled = 2 * tiny;
+    return false;
+  };
+  Trainer(&network, &optimizer, LossType::MSE)
+      .fit(Dataset(rows.data(), rows.data(), rows.rows(), rows.cols(), rows.cols()), config);
+  EXPECT_GT(doubled, 0);
+}
+
 TEST(Loss, HasTheValuesThatTheNamesPromise) {
   const Tensor outputs = Tensor::of({{0, 3}, {1, 1}});
   const Tensor targets = Tensor::of({{1, 0}, {1, 1}});

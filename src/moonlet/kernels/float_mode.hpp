@@ -26,17 +26,25 @@ inline uint32_t float_mode() { return 0; }
 inline void set_float_mode(uint32_t /*mode*/) {}
 #endif
 
-/// Treats denormals as zero while it lives. The moments of an idle weight decay into that range,
-/// where arithmetic is many times slower.
-class FlushDenormals {
+/// Sets the mode while it lives.
+class FloatModeScope {
  public:
-  FlushDenormals() { set_float_mode(before_ | kFlushDenormalBits); }
-  FlushDenormals(const FlushDenormals&) = delete;
-  FlushDenormals& operator=(const FlushDenormals&) = delete;
-  ~FlushDenormals() { set_float_mode(before_); }
+  explicit FloatModeScope(uint32_t mode) { set_float_mode(mode); }
+  FloatModeScope(const FloatModeScope&) = delete;
+  FloatModeScope& operator=(const FloatModeScope&) = delete;
+  ~FloatModeScope() { set_float_mode(before_); }
+
+  uint32_t before() const { return before_; }
 
  private:
   uint32_t before_ = float_mode();
+};
+
+/// Treats denormals as zero while it lives. The moments of an idle weight decay into that range,
+/// where arithmetic is many times slower.
+class FlushDenormals : public FloatModeScope {
+ public:
+  FlushDenormals() : FloatModeScope(float_mode() | kFlushDenormalBits) {}
 };
 
 }  // namespace moonlet::kernels

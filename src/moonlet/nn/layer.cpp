@@ -9,6 +9,8 @@
 #include "moonlet/nn/layer_root.hpp"
 
 #if !MOONLET_PORTABLE
+#include <pthread.h>
+
 #include <mutex>
 #endif
 
@@ -110,12 +112,23 @@ void Layer::unprepare() {
   top.for_each_layer([](const Layer& layer) { const_cast<Layer&>(layer).prepared_ = false; });
 }
 
+#if !MOONLET_PORTABLE
+namespace {
+
+std::recursive_mutex preparing;
+// A fork waits for the lock, which a child would otherwise inherit from a thread that it lacks.
+[[maybe_unused]] const int kForkHandlers =
+    pthread_atfork([] { preparing.lock(); }, [] { preparing.unlock(); },
+                   [] { new (&preparing) std::recursive_mutex; });
+
+}  // namespace
+#endif
+
 // Parameters appear at first use, when the whole network is known: a Dense can then suit the
 // activation after it, and a large network is never held twice while it grows.
 void Layer::prepare_network() const {
 #if !MOONLET_PORTABLE
-  static std::recursive_mutex mutex;
-  const std::lock_guard lock(mutex);
+  const std::lock_guard lock(preparing);
 #endif
   Layer& top = root();
   if (top.prepared_.load(std::memory_order_acquire)) return;

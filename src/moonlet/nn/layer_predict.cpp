@@ -107,6 +107,7 @@ Tensor Layer::predict(const Tensor& in) const {
   check_in_width(in.cols());
   Tensor out(in.rows(), out_width(in.cols()));
   predict(in.view(), out.view());
+  if (const ActivationLayer* last = last_activation()) out.activation_ = last->type();
   return out;
 }
 

@@ -33,6 +33,7 @@ Tensor Layer::forward(const Tensor& in) {
   state.context.reset();
   state.in = in;
   state.out = Tensor(in.rows(), out_width(in.cols()));
+  if (last && !pass.skipped) state.out.activation_ = last->type();
   const size_t floats = workspace_floats(pass, in.cols());
   if (state.workspace.size() < floats) state.workspace = Buffer(floats);
   Context context(pass, state.workspace.span(), 0);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "moonlet/base/matrix.hpp"
+#include "moonlet/kernels/activation.hpp"
 
 namespace moonlet {
 
@@ -30,7 +31,12 @@ class Tensor {
   Matrix view() { return {data(), rows_, cols_}; }
   ConstMatrix view() const { return {data(), rows_, cols_}; }
 
+  /// The last activation of the network that gave these values, so that no loss applies it again.
+  ActType activation() const { return activation_; }
+
  private:
+  friend class Layer;
+
   size_t checked_position(int row, int col) const {
     if (row < 0 || row >= rows_ || col < 0 || col >= cols_) fail_outside(row, col);
     return static_cast<size_t>(row) * cols_ + col;
@@ -40,6 +46,7 @@ class Tensor {
   std::vector<float> values_;
   int rows_ = 0;
   int cols_ = 0;
+  ActType activation_ = ActType::LINEAR;
 };
 
 }  // namespace moonlet

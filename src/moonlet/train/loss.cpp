@@ -12,6 +12,12 @@ float mean_loss(LossType type, const Tensor& outputs, const Dataset& targets,
          outputs.rows(), static_cast<int>(targets.rows()));
   }
   const StandardLoss loss({.type = type});
+  if (const ActType own = loss.contained_activation();
+      own != ActType::LINEAR && own == outputs.activation()) {
+    fail("this loss contains the %s, but the network has applied it already. %s", name_of(own),
+         own == ActType::SOFTMAX ? "Give it what forward returns, not what predict does."
+                                 : "Leave out that last layer, or use Trainer, which skips it.");
+  }
   loss.check(outputs.cols(), targets);
   const float scale = 1 / (static_cast<float>(outputs.rows()) * targets.mean_weight());
   return loss.evaluate(outputs.view(), targets.all().targets, scale, gradient) * scale;

@@ -231,6 +231,7 @@ class Trainer::Run {
       done += count;
       governor_.step_done(count);
       if ((config_.on_progress || pauses()) && progress_is_due(count)) {
+        const kernels::FloatModeScope callers_mode(flush.before());
         stopped_ = on_any_rank(config_.on_progress &&
                                !config_.on_progress(progress_at(done), mean_loss()));
         if (!stopped_) pause(RunPause::MIDWAY, place, history);
