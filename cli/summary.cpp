@@ -4,7 +4,7 @@
 
 #include "cli/command.hpp"
 #include "cli/output.hpp"
-#include "moonlet/formats/checkpoint/checkpoint.hpp"
+#include "moonlet/formats/checkpoint/pretrained.hpp"
 #include "moonlet/formats/checkpoint/summary.hpp"
 #include "moonlet/io/memory_limit.hpp"
 #include "moonlet/io/text_table.hpp"
@@ -48,9 +48,9 @@ class Summary final : public Command {
     if (gated_ || no_bias_ || repeat_ != 1) {
       throw UsageError("--repeat, --gated and --no-bias go with --dims, not with MODEL");
     }
-    if (is_checkpoint(model_path_)) {
-      return print_result(json_ ? checkpoint_summary_json(model_path_)
-                                : checkpoint_summary_text(model_path_));
+    if (is_pretrained(model_path_)) {
+      return print_result(json_ ? pretrained_summary_json(model_path_)
+                                : pretrained_summary_text(model_path_));
     }
     const Model model = Model::load(model_path_);
     print_result(json_ ? summary_json(model) : summary_text(model));

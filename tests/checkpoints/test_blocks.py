@@ -94,6 +94,94 @@ def test_sharded_checkpoints_match_transformers(family, dtype, tmp_path):
     assert counts["blocks"][1]["prefix"] == prefix
 
 
+def tiny(model_type, **more):
+    sizes = {"intermediate_size": 70, "num_key_value_heads": 2, "head_dim": 24, "pad_token_id": 0}
+    return hf.AutoConfig.for_model(model_type, **SIZES | TOKENS | sizes | more)
+
+
+def bare(layer, x):
+    return layer.mlp(x), None
+
+
+def mpnet(layer, x):
+    hidden = layer.intermediate(x)
+    return layer.output.dense(hidden), layer.output(hidden, x)
+
+
+def edit_config(folder, change):
+    config = json.loads((folder / "config.json").read_text())
+    change(config)
+    (folder / "config.json").write_text(json.dumps(config))
+
+
+RELATIVES = {
+    "gpt_neo": ("h.1", before("ln_2")),
+    "mpnet": ("encoder.layer.1", mpnet),
+    **dict.fromkeys(["camembert", "electra", "roberta", "xlm-roberta"], ("encoder.layer.1", bert)),
+    **dict.fromkeys(["mistral", "qwen2", "qwen3", "smollm3"], ("layers.1", FAMILIES["llama"][2])),
+    **dict.fromkeys(["gemma", "gemma2", "gemma3_text", "starcoder2"], ("layers.1", bare)),
+    **dict.fromkeys(["cohere", "granite", "olmo2", "stablelm"], ("layers.1", bare)),
+}
+
+
+@pytest.mark.parametrize("model_type", RELATIVES)
+def test_each_other_accepted_type_matches_transformers(model_type, tmp_path):
+    place, outputs = RELATIVES[model_type]
+    more = (
+        {"attention_types": [[["global"], 2]], "num_layers": 2} if model_type == "gpt_neo" else {}
+    )
+    x = torch.randn(2, 5, 48)
+    plain, whole = outputs(saved(tiny(model_type, **more), tmp_path).get_submodule(place), x)
+    prefix = place if place.startswith("encoder") else place + ".mlp"
+    assert error(FeedForward.from_safetensors(tmp_path, prefix)(x), plain) < 2e-6
+    if whole is None:
+        with pytest.raises(ValueError, match="without its norm"):
+            FeedForward.from_safetensors(tmp_path, prefix, norm=True)
+    else:
+        block = FeedForward.from_safetensors(tmp_path, prefix, norm=True, residual=True)
+        assert error(block(x), whole) < 2e-6
+
+
+def test_gemmas_published_configs_mean_the_tanh_form(tmp_path):
+    x = torch.randn(5, 48)
+    expected = saved(tiny("gemma"), tmp_path).layers[1].mlp(x)
+    edit_config(tmp_path, lambda config: config.update(hidden_act="gelu"))
+    assert error(FeedForward.from_safetensors(tmp_path, "1.mlp")(x), expected) < 2e-6
+
+    vision = {**SIZES, "intermediate_size": 8, "image_size": 28, "patch_size": 14}
+    for activation in ("silu", "gelu_pytorch_tanh"):
+        text = tiny("gemma3_text", hidden_activation=activation)
+        config = hf.Gemma3Config(text_config=text, vision_config=vision, mm_tokens_per_image=4)
+        expected = saved(config, tmp_path).language_model.layers[1].mlp(x)
+        if activation != "silu":
+            edit_config(tmp_path, lambda config: config["text_config"].pop("hidden_activation"))
+        assert error(FeedForward.from_safetensors(tmp_path, "1.mlp")(x), expected) < 2e-6
+
+
+@pytest.mark.parametrize(
+    ("family", "model_type"),
+    [
+        ("llama", "gemma3n_text"),
+        ("llama", "falcon_h1"),
+        ("llama", "bert"),
+        ("bert", "mobilebert"),
+        ("bert", "roberta-prelayernorm"),
+        ("turned gpt2", "openai-gpt"),
+    ],
+)
+def test_an_untested_type_needs_its_form_stated(family, model_type, tmp_path):
+    config, prefix, _ = FAMILIES[family]
+    saved(config, tmp_path)
+    x = torch.randn(5, 48)
+    expected = FeedForward.from_safetensors(tmp_path, prefix, activation="relu")(x)
+    edit_config(tmp_path, lambda config: config.update(model_type=model_type))
+    for options in ({}, {"activation": "relu", "norm": True, "epsilon": 1e-5}):
+        with pytest.raises(ValueError, match=model_type):
+            FeedForward.from_safetensors(tmp_path, prefix, **options)
+    stated = FeedForward.from_safetensors(tmp_path, prefix, activation="relu")
+    assert np.array_equal(stated(x), expected)
+
+
 def test_gradients_match_autograd(tmp_path):
     config, prefix, outputs = FAMILIES["llama"]
     layer = saved(config, tmp_path).layers[1]

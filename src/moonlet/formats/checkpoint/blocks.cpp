@@ -47,24 +47,24 @@ std::string listed(const std::vector<std::string>& names) {
   return text;
 }
 
-[[noreturn]] void refuse_prefix(const Checkpoint& checkpoint, const std::string& prefix,
-                                const std::vector<CheckpointBlock>& blocks) {
+[[noreturn]] void refuse_prefix(const Pretrained& pretrained, const std::string& prefix,
+                                const std::vector<PretrainedBlock>& blocks) {
   std::string why = "there is no feed-forward block at " + in_quotes(prefix) + ".";
   std::vector<std::string> names;
   if (!blocks.empty()) {
-    for (const CheckpointBlock& block : blocks) names.push_back(block.prefix);
-    checkpoint.refuse(why + " Use one of these prefixes:" + listed(names));
+    for (const PretrainedBlock& block : blocks) names.push_back(block.prefix);
+    pretrained.refuse(why + " Use one of these prefixes:" + listed(names));
   }
   why += " The names that moonlet knows are";
   for (const BlockFamily& family : kFamilies) {
     why += std::string(" ") + family.up + " (" + family.name + "),";
   }
-  names = checkpoint.names();
+  names = pretrained.names();
   const auto elsewhere = [&](const std::string& name) {
     return name.find(prefix) == std::string::npos;
   };
   if (!std::ranges::all_of(names, elsewhere)) std::erase_if(names, elsewhere);
-  checkpoint.refuse(why + (names.empty() ? " but it has no tensors." : " but it has:") +
+  pretrained.refuse(why + (names.empty() ? " but it has no tensors." : " but it has:") +
                     listed(names));
 }
 
@@ -76,40 +76,40 @@ std::string shape_text(const std::vector<std::uint64_t>& shape) {
 
 /// GPT-2 stores [inputs][outputs], and always a bias. Its descendants keep the names, but turn the
 /// weights as every other family does.
-bool stored_upright(const Checkpoint& checkpoint, const CheckpointBlock& block) {
+bool stored_upright(const Pretrained& pretrained, const PretrainedBlock& block) {
   const std::string up = block.module(block.family->up);
-  if (block.family != &kFamilies[0] || !checkpoint.has(up + "bias")) return false;
-  const std::vector<std::uint64_t>& shape = checkpoint.tensor(up + "weight").shape;
-  if (shape[0] != shape[1]) return checkpoint.tensor(up + "bias").count() == shape[1];
-  return checkpoint.text_setting({"model_type"}).value_or("gpt2") == "gpt2";
+  if (block.family != &kFamilies[0] || !pretrained.has(up + "bias")) return false;
+  const std::vector<std::uint64_t>& shape = pretrained.tensor(up + "weight").shape;
+  if (shape[0] != shape[1]) return pretrained.tensor(up + "bias").count() == shape[1];
+  return pretrained.text_setting({"model_type"}).value_or("gpt2") == "gpt2";
 }
 
 }  // namespace
 
-std::string CheckpointBlock::module(const char* name) const {
+std::string PretrainedBlock::module(const char* name) const {
   return (prefix.empty() ? "" : prefix + ".") + name + ".";
 }
 
-std::string CheckpointBlock::norm_module() const {
+std::string PretrainedBlock::norm_module() const {
   if (family->prefix_is_layer) return module(family->norm);
   return prefix.substr(0, prefix.rfind('.') + 1) + family->norm + ".";
 }
 
-std::vector<std::string> CheckpointBlock::dense_modules() const {
+std::vector<std::string> PretrainedBlock::dense_modules() const {
   if (family->gate) return {module(family->gate), module(family->up), module(family->down)};
   return {module(family->up), module(family->down)};
 }
 
-std::vector<CheckpointBlock> find_blocks(const Checkpoint& checkpoint) {
-  std::vector<CheckpointBlock> blocks;
-  for (const std::string& name : checkpoint.names()) {
+std::vector<PretrainedBlock> find_blocks(const Pretrained& pretrained) {
+  std::vector<PretrainedBlock> blocks;
+  for (const std::string& name : pretrained.names()) {
     for (const BlockFamily& family : kFamilies) {
       const std::string end = family.up + std::string(".weight");
       if (!ends_with_path(name, end)) continue;
-      const CheckpointBlock block{&family,
+      const PretrainedBlock block{&family,
                                   name.substr(0, name == end ? 0 : name.size() - end.size() - 1)};
       const auto present = [&](const std::string& dense) {
-        return checkpoint.has(dense + "weight");
+        return pretrained.has(dense + "weight");
       };
       if (std::ranges::all_of(block.dense_modules(), present)) blocks.push_back(block);
     }
@@ -118,39 +118,39 @@ std::vector<CheckpointBlock> find_blocks(const Checkpoint& checkpoint) {
   return blocks;
 }
 
-CheckpointBlock find_block(const Checkpoint& checkpoint, std::string prefix) {
+PretrainedBlock find_block(const Pretrained& pretrained, std::string prefix) {
   if (prefix.ends_with('.')) prefix.pop_back();
-  const std::vector<CheckpointBlock> blocks = find_blocks(checkpoint);
-  std::vector<CheckpointBlock> matches;
-  for (const CheckpointBlock& block : blocks) {
+  const std::vector<PretrainedBlock> blocks = find_blocks(pretrained);
+  std::vector<PretrainedBlock> matches;
+  for (const PretrainedBlock& block : blocks) {
     if (block.prefix == prefix) return block;
     if (ends_with_path(block.prefix, prefix)) matches.push_back(block);
   }
-  if (matches.size() != 1) refuse_prefix(checkpoint, prefix, matches.empty() ? blocks : matches);
+  if (matches.size() != 1) refuse_prefix(pretrained, prefix, matches.empty() ? blocks : matches);
   return matches[0];
 }
 
-BlockShape shape_of(const Checkpoint& checkpoint, const CheckpointBlock& block) {
+BlockShape shape_of(const Pretrained& pretrained, const PretrainedBlock& block) {
   const auto refuse_shape = [&](const std::string& name, const std::string& wanted) {
-    checkpoint.refuse(in_quotes(name) + " has the shape " +
-                      shape_text(checkpoint.tensor(name).shape) + ", but should be " + wanted);
+    pretrained.refuse(in_quotes(name) + " has the shape " +
+                      shape_text(pretrained.tensor(name).shape) + ", but should be " + wanted);
   };
   const auto expect = [&](const std::string& name, const std::vector<std::uint64_t>& shape) {
-    if (checkpoint.tensor(name).shape != shape) refuse_shape(name, shape_text(shape));
+    if (pretrained.tensor(name).shape != shape) refuse_shape(name, shape_text(shape));
   };
   const std::string up = block.module(block.family->up);
-  const std::vector<std::uint64_t>& stored = checkpoint.tensor(up + "weight").shape;
+  const std::vector<std::uint64_t>& stored = pretrained.tensor(up + "weight").shape;
   if (stored.size() != 2 || std::ranges::min(stored) < 1 || std::ranges::max(stored) > kWidest) {
     refuse_shape(up + "weight", "a matrix");
   }
-  const bool transposed = !stored_upright(checkpoint, block);
+  const bool transposed = !stored_upright(pretrained, block);
   const std::uint64_t width = stored[transposed ? 1 : 0];
   const std::uint64_t hidden = stored[transposed ? 0 : 1];
   bool has_bias = false;
   for (const std::string& dense : block.dense_modules()) {
     const bool down = dense == block.module(block.family->down);
     expect(dense + "weight", down ? std::vector{stored[1], stored[0]} : stored);
-    if (!checkpoint.has(dense + "bias")) continue;
+    if (!pretrained.has(dense + "bias")) continue;
     expect(dense + "bias", {down ? width : hidden});
     has_bias = true;
   }

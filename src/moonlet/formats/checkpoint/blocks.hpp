@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "moonlet/formats/checkpoint/checkpoint.hpp"
+#include "moonlet/formats/checkpoint/pretrained.hpp"
 #include "moonlet/nn/feed_forward.hpp"
 
 namespace moonlet {
@@ -24,7 +24,7 @@ struct BlockFamily {
   bool norm_after;
 };
 
-struct CheckpointBlock {
+struct PretrainedBlock {
   const BlockFamily* family;
   std::string prefix;
 
@@ -43,13 +43,13 @@ struct BlockShape {
 };
 
 /// In the order of their layers. It needs only the tensors' names.
-std::vector<CheckpointBlock> find_blocks(const Checkpoint& checkpoint);
+std::vector<PretrainedBlock> find_blocks(const Pretrained& pretrained);
 
 /// The block with this prefix, or the only one whose prefix ends so. Otherwise the error lists what
 /// the checkpoint has.
-CheckpointBlock find_block(const Checkpoint& checkpoint, std::string prefix);
+PretrainedBlock find_block(const Pretrained& pretrained, std::string prefix);
 
 /// Fails unless the block's tensors fit each other.
-BlockShape shape_of(const Checkpoint& checkpoint, const CheckpointBlock& block);
+BlockShape shape_of(const Pretrained& pretrained, const PretrainedBlock& block);
 
 }  // namespace moonlet

@@ -9,22 +9,56 @@
 namespace moonlet {
 namespace {
 
-/// Others with Llama's names, such as Gemma and OLMo, place or define their norms differently.
-constexpr std::string_view kLlamaNormTypes[] = {"llama", "mistral", "qwen2", "qwen3", "smollm3"};
+/// A `model_type` whose blocks are tested against `transformers`. Names alone do not show what a
+/// block computes: Gemma 3n and Falcon-H1 have Llama's, and MobileBERT has BERT's.
+struct Architecture {
+  std::string_view type;
+  std::string_view family;  ///< The `BlockFamily` whose names it has.
+  const char* activation_key;
+  bool has_family_norm = true;  ///< The layer's norm has the family's name, form and place.
+};
+
+constexpr Architecture kArchitectures[] = {
+    {"gpt2", "GPT-2", "activation_function"},
+    {"gpt_bigcode", "GPT-2", "activation_function"},
+    {"gpt_neo", "GPT-2", "activation_function"},
+    {"starcoder2", "GPT-2", "hidden_act", false},
+    {"bert", "BERT", "hidden_act"},
+    {"camembert", "BERT", "hidden_act"},
+    {"electra", "BERT", "hidden_act"},
+    {"mpnet", "BERT", "hidden_act"},
+    {"roberta", "BERT", "hidden_act"},
+    {"xlm-roberta", "BERT", "hidden_act"},
+    {"distilbert", "DistilBERT", "activation"},
+    {"llama", "Llama", "hidden_act"},
+    {"mistral", "Llama", "hidden_act"},
+    {"qwen2", "Llama", "hidden_act"},
+    {"qwen3", "Llama", "hidden_act"},
+    {"smollm3", "Llama", "hidden_act"},
+    {"cohere", "Llama", "hidden_act", false},
+    {"gemma", "Llama", "hidden_act", false},
+    {"gemma2", "Llama", "hidden_activation", false},
+    {"gemma3_text", "Llama", "hidden_activation", false},
+    {"granite", "Llama", "hidden_act", false},
+    {"olmo2", "Llama", "hidden_act", false},
+    {"stablelm", "Llama", "hidden_act", false},
+};
+
 /// A mapped page counts as the process's memory until it is released.
 constexpr std::size_t kFloatsBetweenReleases = 1 << 18;
 
 class BlockLoader {
  public:
   BlockLoader(const std::string& path, const std::string& prefix, const BlockOptions& options)
-      : checkpoint_(path),
-        block_(find_block(checkpoint_, prefix)),
+      : pretrained_(path),
+        block_(find_block(pretrained_, prefix)),
         family_(*block_.family),
-        options_(options) {}
+        options_(options),
+        type_(pretrained_.text_setting({"model_type"}).value_or("")) {}
 
   std::unique_ptr<FeedForward> load() const {
     check_nothing_is_left_out();
-    const BlockShape shape = shape_of(checkpoint_, block_);
+    const BlockShape shape = shape_of(pretrained_, block_);
     FeedForward::Config config = {.activation = activation(),
                                   .gated = family_.gate != nullptr,
                                   .use_bias = shape.has_bias,
@@ -39,7 +73,7 @@ class BlockLoader {
       load_weights(modules[i] + "weight", shape.transposed, *layers[i]);
     }
     for (std::size_t i = 0; i < layers.size(); ++i) {
-      if (checkpoint_.has(modules[i] + "bias")) load_row(modules[i] + "bias", layers[i]->bias());
+      if (pretrained_.has(modules[i] + "bias")) load_row(modules[i] + "bias", layers[i]->bias());
     }
     if (options_.norm) load_norm(*result->norm());
     result->prepare();
@@ -51,7 +85,7 @@ class BlockLoader {
   void check_nothing_is_left_out() const {
     const std::vector<std::string> modules = block_.dense_modules();
     const bool owns_prefix = !family_.prefix_is_layer && !block_.prefix.empty();
-    for (const std::string& name : checkpoint_.names()) {
+    for (const std::string& name : pretrained_.names()) {
       bool inside = owns_prefix && name.starts_with(block_.prefix + ".");
       bool used = false;
       for (const std::string& dense : modules) {
@@ -59,42 +93,61 @@ class BlockLoader {
         used |= name == dense + "weight" || name == dense + "bias";
       }
       if (inside && !used) {
-        checkpoint_.refuse("the block also has " + in_quotes(name) + ", which a " + family_.name +
+        pretrained_.refuse("the block also has " + in_quotes(name) + ", which a " + family_.name +
                            " block does not. Use the model's plain, unquantised weights.");
       }
     }
   }
 
+  const Architecture* architecture() const {
+    for (const Architecture& tested : kArchitectures) {
+      if (tested.type == type_ && tested.family == family_.name) return &tested;
+    }
+    return nullptr;
+  }
+
   ActType activation() const {
     if (options_.activation) return *options_.activation;
-    const auto name = checkpoint_.text_setting(
-        {"activation_function", "hidden_activation", "hidden_act", "activation"});
+    const Architecture* tested = architecture();
+    if (!tested && !type_.empty()) {
+      pretrained_.refuse("moonlet has not been tested on " + in_quotes(type_) +
+                         " models, whose blocks may do more than their tensors show. If this one "
+                         "is just " +
+                         (family_.gate ? "down(f(gate(x)) * up(x))" : "down(f(up(x)))") +
+                         ", give f as the activation.");
+    }
+    const auto name = tested ? pretrained_.text_setting({tested->activation_key})
+                             : pretrained_.text_setting({"activation_function", "hidden_activation",
+                                                         "hidden_act", "activation"});
+    // The first Gemma's published configs say "gelu" for the tanh form, and Gemma 3's say nothing.
+    if ((type_ == "gemma" && name == "gelu") || (type_ == "gemma3_text" && !name)) {
+      return ActType::GELU_TANH;
+    }
     if (!name) {
-      checkpoint_.refuse(
+      pretrained_.refuse(
           "no config.json beside it names the activation. Give one, such as gelu_tanh for GPT-2, "
           "gelu for BERT or silu for Llama.");
     }
     try {
       return transformer_activation_named(*name);
     } catch (const Error& error) {
-      checkpoint_.refuse("in config.json, " + printable(error.what()));
+      pretrained_.refuse("in config.json, " + printable(error.what()));
     }
   }
 
   void configure_norm(FeedForward::Config& config) const {
-    const std::string type = checkpoint_.text_setting({"model_type"}).value_or("llama");
-    if (family_.gate && std::ranges::count(kLlamaNormTypes, type) == 0) {
-      checkpoint_.refuse("the norm of a " + in_quotes(type) +
-                         " model may differ from Llama's. Load the block without its norm.");
+    if (!type_.empty() && !(architecture() && architecture()->has_family_norm)) {
+      pretrained_.refuse("the norm of a " + in_quotes(type_) + " model may differ from " +
+                         family_.name + "'s. Load the block without its norm.");
     }
     std::optional<double> epsilon = options_.epsilon;
     if (!epsilon) {
       epsilon =
-          checkpoint_.number_setting({"layer_norm_epsilon", "layer_norm_eps", "rms_norm_eps"});
+          pretrained_.number_setting({"layer_norm_epsilon", "layer_norm_eps", "rms_norm_eps"});
     }
-    if (!epsilon && type == "distilbert") epsilon = 1e-12;  // Fixed in its code.
+    if (!epsilon && type_ == "distilbert") epsilon = 1e-12;  // Fixed in its code.
     if (!epsilon || !(*epsilon > 0 && *epsilon <= 1)) {
-      checkpoint_.refuse("the norm needs an epsilon between 0 and 1. Give one, or a config.json.");
+      pretrained_.refuse("the norm needs an epsilon between 0 and 1. Give one, or a config.json.");
     }
     config.norm = family_.norm_form;
     config.norm_after = family_.norm_after;
@@ -102,9 +155,9 @@ class BlockLoader {
   }
 
   const StoredTensor& float_tensor(const std::string& name) const {
-    const StoredTensor& tensor = checkpoint_.tensor(name);
+    const StoredTensor& tensor = pretrained_.tensor(name);
     if (!tensor.holds_floats()) {
-      checkpoint_.refuse(in_quotes(name) + " holds " + in_quotes(tensor.dtype) +
+      pretrained_.refuse(in_quotes(name) + " holds " + in_quotes(tensor.dtype) +
                          ". Use a float32, float16 or bfloat16 checkpoint.");
     }
     return tensor;
@@ -116,7 +169,7 @@ class BlockLoader {
     const auto read = [&](std::size_t first, std::span<float> to) {
       tensor.read(first, to);
       if ((held += to.size()) < kFloatsBetweenReleases) return;
-      checkpoint_.release();
+      pretrained_.release();
       held = 0;
     };
     dense.load_weights({read, transposed}, options_.weights);
@@ -125,7 +178,7 @@ class BlockLoader {
   void load_row(const std::string& name, const Matrix& to) const {
     const StoredTensor& tensor = float_tensor(name);
     if (tensor.count() != static_cast<std::uint64_t>(to.cols())) {
-      checkpoint_.refuse(in_quotes(name) + " has " + count_of(tensor.count(), "value") +
+      pretrained_.refuse(in_quotes(name) + " has " + count_of(tensor.count(), "value") +
                          ", but should have " + std::to_string(to.cols()));
     }
     tensor.read(0, std::span(to.data(), to.cols()));
@@ -133,18 +186,19 @@ class BlockLoader {
 
   void load_norm(LayerNorm& norm) const {
     const std::string start = block_.norm_module();
-    const bool from_tensorflow = checkpoint_.has(start + "gamma");
+    const bool from_tensorflow = pretrained_.has(start + "gamma");
     load_row(start + (from_tensorflow ? "gamma" : "weight"), norm.scale());
     const std::string shift = start + (from_tensorflow ? "beta" : "bias");
-    if (!checkpoint_.has(shift)) return;
-    if (norm.shift().empty()) checkpoint_.refuse("an RMS norm cannot use " + in_quotes(shift));
+    if (!pretrained_.has(shift)) return;
+    if (norm.shift().empty()) pretrained_.refuse("an RMS norm cannot use " + in_quotes(shift));
     load_row(shift, norm.shift());
   }
 
-  Checkpoint checkpoint_;
-  CheckpointBlock block_;
+  Pretrained pretrained_;
+  PretrainedBlock block_;
   const BlockFamily& family_;
   const BlockOptions& options_;
+  std::string type_;  ///< Empty with no config, or one that the user wrote. The names then decide.
 };
 
 }  // namespace

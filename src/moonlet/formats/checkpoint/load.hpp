@@ -9,7 +9,8 @@
 namespace moonlet {
 
 struct BlockOptions {
-  /// By default, the one in the config.json beside the checkpoint. It is never guessed.
+  /// By default, the one in the config.json beside the checkpoint. It is never guessed. Giving
+  /// it also states that the block is no more than its layers, which loads an untested model type.
   std::optional<ActType> activation = {};
   WeightType weights = WeightType::FLOAT32;
   bool norm = false;  ///< Also load the layer's norm, and put it where that family has it.

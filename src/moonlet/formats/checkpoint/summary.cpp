@@ -28,44 +28,44 @@ struct Count {
 };
 
 struct CountedBlock : Count {
-  CheckpointBlock place;
+  PretrainedBlock place;
   BlockShape shape;
   std::string dtype;
 };
 
-struct Census {
+struct Totals {
   Count all;
   Count in_blocks;
   std::vector<CountedBlock> blocks;
 
-  double share() const {
+  double fraction() const {
     return static_cast<double>(in_blocks.parameters) /
            static_cast<double>(std::max<std::uint64_t>(all.parameters, 1));
   }
 };
 
-Census take_census(const std::string& path) {
-  const Checkpoint checkpoint(path);
-  Census census;
-  for (const std::string& name : checkpoint.names()) {
+Totals count_all(const std::string& path) {
+  const Pretrained pretrained(path);
+  Totals totals;
+  for (const std::string& name : pretrained.names()) {
     const auto ends_name = [&](std::string_view ending) { return name.ends_with(ending); };
-    if (std::ranges::none_of(kBufferEndings, ends_name)) census.all.add(checkpoint.tensor(name));
+    if (std::ranges::none_of(kBufferEndings, ends_name)) totals.all.add(pretrained.tensor(name));
   }
-  for (const CheckpointBlock& place : find_blocks(checkpoint)) {
-    CountedBlock block{{}, place, shape_of(checkpoint, place), ""};
+  for (const PretrainedBlock& place : find_blocks(pretrained)) {
+    CountedBlock block{{}, place, shape_of(pretrained, place), ""};
     for (const std::string& dense : place.dense_modules()) {
-      const StoredTensor& weights = checkpoint.tensor(dense + "weight");
+      const StoredTensor& weights = pretrained.tensor(dense + "weight");
       block.add(weights);
       block.flops += 2 * weights.count();
       block.dtype = weights.dtype;
-      if (checkpoint.has(dense + "bias")) block.add(checkpoint.tensor(dense + "bias"));
+      if (pretrained.has(dense + "bias")) block.add(pretrained.tensor(dense + "bias"));
     }
-    census.in_blocks.parameters += block.parameters;
-    census.in_blocks.bytes += block.bytes;
-    census.in_blocks.flops += block.flops;
-    census.blocks.push_back(block);
+    totals.in_blocks.parameters += block.parameters;
+    totals.in_blocks.bytes += block.bytes;
+    totals.in_blocks.flops += block.flops;
+    totals.blocks.push_back(block);
   }
-  return census;
+  return totals;
 }
 
 std::string amount_text(const Count& count) {
@@ -75,15 +75,15 @@ std::string amount_text(const Count& count) {
 
 }  // namespace
 
-std::string checkpoint_summary_text(const std::string& path) {
-  const Census census = take_census(path);
-  const std::string whole = "The checkpoint has " + amount_text(census.all);
-  if (census.blocks.empty()) {
+std::string pretrained_summary_text(const std::string& path) {
+  const Totals totals = count_all(path);
+  const std::string whole = "The checkpoint has " + amount_text(totals.all);
+  if (totals.blocks.empty()) {
     return whole + ", and no feed-forward block with GPT-2's, BERT's or Llama's names.\n";
   }
   TextTable table("llllr");
   table.add({"prefix", "names", "shape", "type", "parameters"});
-  for (const CountedBlock& block : census.blocks) {
+  for (const CountedBlock& block : totals.blocks) {
     const std::string width = std::to_string(block.shape.width);
     const std::string hidden =
         (block.place.family->gate ? "2 x " : "") + std::to_string(block.shape.hidden);
@@ -91,17 +91,17 @@ std::string checkpoint_summary_text(const std::string& path) {
                width + " -> " + hidden + " -> " + width, block.dtype,
                std::to_string(block.parameters)});
   }
-  return table.text() + whole + ".\n" + rounded_text(100 * census.share(), 3) + "% are in " +
-         count_of(census.blocks.size(), "feed-forward block") + ": " +
-         amount_text(census.in_blocks) + ", and " + count_of(census.in_blocks.flops, "FLOP") +
+  return table.text() + whole + ".\n" + rounded_text(100 * totals.fraction(), 3) + "% are in " +
+         count_of(totals.blocks.size(), "feed-forward block") + ": " +
+         amount_text(totals.in_blocks) + ", and " + count_of(totals.in_blocks.flops, "FLOP") +
          " a token.\n";
 }
 
-std::string checkpoint_summary_json(const std::string& path) {
+std::string pretrained_summary_json(const std::string& path) {
   using Json = nlohmann::ordered_json;
-  const Census census = take_census(path);
+  const Totals totals = count_all(path);
   Json blocks = Json::array();
-  for (const CountedBlock& block : census.blocks) {
+  for (const CountedBlock& block : totals.blocks) {
     blocks.push_back({{"prefix", block.place.prefix},
                       {"family", block.place.family->name},
                       {"width", block.shape.width},
@@ -110,13 +110,13 @@ std::string checkpoint_summary_json(const std::string& path) {
                       {"dtype", block.dtype},
                       {"parameters", block.parameters}});
   }
-  const Json summary = {{"parameters", census.all.parameters},
-                        {"bytes", census.all.bytes},
+  const Json summary = {{"parameters", totals.all.parameters},
+                        {"bytes", totals.all.bytes},
                         {"feed_forward",
-                         {{"parameters", census.in_blocks.parameters},
-                          {"bytes", census.in_blocks.bytes},
-                          {"flops", census.in_blocks.flops},
-                          {"share", census.share()}}},
+                         {{"parameters", totals.in_blocks.parameters},
+                          {"bytes", totals.in_blocks.bytes},
+                          {"flops", totals.in_blocks.flops},
+                          {"share", totals.fraction()}}},
                         {"blocks", blocks}};
   return summary.dump(-1, ' ', /*ensure_ascii=*/true) + "\n";
 }

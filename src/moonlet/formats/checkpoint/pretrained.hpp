@@ -12,11 +12,11 @@
 namespace moonlet {
 
 /// The tensors of a Hugging Face checkpoint, mapped and not read, and the config.json beside them.
-class Checkpoint {
+class Pretrained {
  public:
   /// A .safetensors file, the .index.json of several, or the folder that holds either. Shards
   /// need only be present if their tensors are used.
-  explicit Checkpoint(const std::string& path);
+  explicit Pretrained(const std::string& path);
 
   /// Every tensor's name, in sorted order.
   std::vector<std::string> names() const;
@@ -25,7 +25,8 @@ class Checkpoint {
   /// Gives back the memory of all that has been read.
   void release() const;
 
-  /// The first of these top-level settings that config.json has, with a value of that type.
+  /// The first of these settings that config.json has for its language model, with a value of that
+  /// type.
   std::optional<std::string> text_setting(std::initializer_list<const char*> keys) const;
   std::optional<double> number_setting(std::initializer_list<const char*> keys) const;
 
@@ -46,6 +47,6 @@ class Checkpoint {
 };
 
 /// Whether `path` is a folder, an index, or a safetensors file that is not a moonlet model.
-bool is_checkpoint(const std::string& path);
+bool is_pretrained(const std::string& path);
 
 }  // namespace moonlet

@@ -1,4 +1,4 @@
-#include "moonlet/formats/checkpoint/checkpoint.hpp"
+#include "moonlet/formats/checkpoint/pretrained.hpp"
 
 #include <algorithm>
 #include <filesystem>
@@ -36,7 +36,7 @@ std::optional<Value> first_of(const std::map<std::string, Value>& settings,
 
 }  // namespace
 
-Checkpoint::Checkpoint(const std::string& path) : path_(path) {
+Pretrained::Pretrained(const std::string& path) : path_(path) {
   fs::path file = path;
   if (type_of(file) == fs::file_type::directory) {
     file /= "model.safetensors";
@@ -52,7 +52,7 @@ Checkpoint::Checkpoint(const std::string& path) : path_(path) {
   if (type_of(file) == fs::file_type::regular) read_config(file);
 }
 
-void Checkpoint::add_file(const std::string& path) {
+void Pretrained::add_file(const std::string& path) {
   const MappedFile& file = files_.emplace_back(path);
   try {
     tensors_.merge(parse_safetensors(file.bytes()).tensors);
@@ -62,7 +62,7 @@ void Checkpoint::add_file(const std::string& path) {
   }
 }
 
-void Checkpoint::add_shards(const std::string& index_path) {
+void Pretrained::add_shards(const std::string& index_path) {
   const json index = json_object_in(index_path);
   const auto shards = index.find("weight_map");
   if (shards == index.end() || !shards->is_object()) {
@@ -83,15 +83,20 @@ void Checkpoint::add_shards(const std::string& index_path) {
   std::erase_if(absent_, [&](const auto& entry) { return tensors_.contains(entry.first); });
 }
 
-void Checkpoint::read_config(const std::string& path) {
-  const json config = json_object_in(path);
+void Pretrained::read_config(const std::string& path) {
+  json config = json_object_in(path);
+  // Its vision tower has other names, so every block that we find is the language model's.
+  if (config["model_type"] == "gemma3" && config["text_config"].is_object()) {
+    config = json(std::move(config["text_config"]));
+    config["model_type"] = "gemma3_text";
+  }
   for (const auto& [key, value] : config.get_ref<const json::object_t&>()) {
     if (value.is_string()) texts_[key] = value;
     if (value.is_number()) numbers_[key] = value;
   }
 }
 
-std::vector<std::string> Checkpoint::names() const {
+std::vector<std::string> Pretrained::names() const {
   std::vector<std::string> all;
   all.reserve(tensors_.size() + absent_.size());
   for (const auto& entry : tensors_) all.push_back(entry.first);
@@ -100,11 +105,11 @@ std::vector<std::string> Checkpoint::names() const {
   return all;
 }
 
-bool Checkpoint::has(const std::string& name) const {
+bool Pretrained::has(const std::string& name) const {
   return tensors_.contains(name) || absent_.contains(name);
 }
 
-const StoredTensor& Checkpoint::tensor(const std::string& name) const {
+const StoredTensor& Pretrained::tensor(const std::string& name) const {
   if (const auto found = tensors_.find(name); found != tensors_.end()) return found->second;
   const auto absent = absent_.find(name);
   if (absent == absent_.end()) refuse("there is no tensor " + in_quotes(name));
@@ -112,23 +117,23 @@ const StoredTensor& Checkpoint::tensor(const std::string& name) const {
          ", which is missing or lacks it. Download that shard.");
 }
 
-void Checkpoint::release() const {
+void Pretrained::release() const {
   for (const MappedFile& file : files_) file.release();
 }
 
-std::optional<std::string> Checkpoint::text_setting(std::initializer_list<const char*> keys) const {
+std::optional<std::string> Pretrained::text_setting(std::initializer_list<const char*> keys) const {
   return first_of(texts_, keys);
 }
 
-std::optional<double> Checkpoint::number_setting(std::initializer_list<const char*> keys) const {
+std::optional<double> Pretrained::number_setting(std::initializer_list<const char*> keys) const {
   return first_of(numbers_, keys);
 }
 
-void Checkpoint::refuse(const std::string& why) const {
+void Pretrained::refuse(const std::string& why) const {
   throw Error(printable(path_) + ": " + why);
 }
 
-bool is_checkpoint(const std::string& path) {
+bool is_pretrained(const std::string& path) {
   if (type_of(path) == fs::file_type::directory || path.ends_with(".index.json")) return true;
   try {
     const MappedFile file(path);
