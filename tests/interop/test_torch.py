@@ -130,6 +130,20 @@ def test_a_state_dict_needs_its_activations_named(command, agree, dtype):
     agree(command.predict("m.moonlet", ROWS.numpy()), network.float()(ROWS))
 
 
+def test_adjacent_linears_have_an_activation_only_in_a_module_list(command, agree):
+    first, second, third = ready(nn.Linear(6, 5), nn.Linear(5, 2), nn.Linear(2, 3))
+    low_rank = nn.Sequential(first, second, nn.Tanh(), third)
+    listed = nn.Sequential(first, nn.Tanh(), second, nn.Tanh(), third)
+    for saved, network in [
+        (low_rank, low_rank),
+        (nn.ModuleDict({"layers": nn.ModuleList([first, second, third])}), listed),
+        (nn.ModuleDict({"fc1": first, "fc2": second, "fc3": third}), listed),
+    ]:
+        save_file(saved.state_dict(), "m.safetensors")
+        command("import", "m.safetensors", "--activation", "tanh")
+        agree(command.predict("m.moonlet", ROWS.numpy()), network(ROWS))
+
+
 def test_a_state_dict_is_never_guessed_at(command, agree):
     network = ready(nn.Linear(6, 5), nn.ReLU(), nn.LayerNorm(5), nn.Dropout(), nn.Linear(5, 2))
     save_file(network.state_dict(), "m.safetensors")

@@ -19,6 +19,8 @@ struct FoundNorm {
   int input;
   bool centers;
   double epsilon;
+  Numbers scale = {};
+  Numbers shift = {};
 };
 std::optional<FoundNorm> find_norm(const Trace& trace, int step);
 

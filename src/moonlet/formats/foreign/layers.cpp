@@ -103,6 +103,7 @@ class Nesting {
     if (step.op == Op::FILL_GAPS || step.op == Op::ONE_HOT) {
       throw Error(step.origin + ": this can be imported only on raw columns");
     }
+    if (step.op == Op::FILL_TEXT) throw Error(step.origin + ": its text must be encoded next");
     if (step.op == Op::LOG_SOFTMAX) {
       throw Error(step.origin + ": this can be imported only as a classifier's last step");
     }

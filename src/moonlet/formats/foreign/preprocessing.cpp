@@ -1,5 +1,7 @@
 #include "moonlet/formats/foreign/preprocessing.hpp"
 
+#include <tuple>
+
 #include "moonlet/base/error.hpp"
 
 namespace moonlet::foreign {
@@ -27,14 +29,11 @@ Preprocessing::Preprocessing(const Trace& trace, int output, std::vector<ColumnE
 Preprocessing::Feature Preprocessing::feature(int position, int index) const {
   Feature found{};
   double inner_scale = 1, inner_shift = 0;  // Of the steps before the one that fills gaps.
-  while (position > 0) {
+  while (true) {
+    std::tie(position, index) = trace_.source_of(position, index);
+    if (position == 0) break;
     const Step& step = trace_[position];
     position = step.inputs.front();
-    if (step.op == Op::GATHER) index = step.columns[index];
-    for (std::size_t part = 1; step.op == Op::CONCAT && index >= trace_[position].width; ++part) {
-      index -= trace_[position].width;
-      position = step.inputs[part];
-    }
     if (step.op == Op::AFFINE) {
       if (found.category) throw Error(step.origin + ": it changes a column that is then encoded");
       found.shift += found.scale * step.shift_at(index);
@@ -72,7 +71,11 @@ void Preprocessing::adopt(int step, std::vector<ColumnEncoding>& columns,
     if (column.is_category() != (use.category != nullptr)) {
       throw Error("the input " + in_quotes(column.name) + " is both a category and a number");
     }
-    if (use.category) {
+    const bool is_gap_slot = use.category && use.category->empty();
+    if (is_gap_slot || use.gap) column.gaps = 1;  // So that a gap is no unusual row.
+    if (is_gap_slot) {
+      column.marks_gaps = true;
+    } else if (use.category) {
       if (std::ranges::count(column.categories, *use.category) > 0) continue;
       column.categories.push_back(*use.category);
     } else if (is_first) {
@@ -95,9 +98,11 @@ std::vector<Step> Preprocessing::steps_to(int step) const {
     if (column.is_category() && !use.category) {
       throw Error("the input " + in_quotes(column.name) + " must be one-hot encoded first");
     }
-    gather.columns.push_back(
-        use.category ? place.first_extra + encoder_.category_index(use.column).find(*use.category)
-                     : place.value);
+    const auto slot = [&](const std::string& text) {
+      return column.slot_of(text.empty() ? std::nan("")
+                                         : encoder_.category_index(use.column).find(text));
+    };
+    gather.columns.push_back(use.category ? place.first_extra + slot(*use.category) : place.value);
     const double rest = use.shift + use.scale * column.center;
     affine.scale.push_back(use.scale / column.scale);
     affine.shift.push_back(std::abs(rest) <= 1e-15 * std::abs(use.shift) ? 0 : rest);

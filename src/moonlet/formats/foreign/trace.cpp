@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/formats/foreign/formulas.hpp"
@@ -107,8 +108,57 @@ int Trace::concatenate(std::vector<int> parts) {
   return add({Op::CONCAT, std::move(parts), static_cast<int>(std::min(width, kMostWidth + 1))});
 }
 
+std::pair<int, int> Trace::source_of(int position, int column) const {
+  while (steps_[position].op == Op::GATHER || steps_[position].op == Op::CONCAT) {
+    const Step& step = steps_[position];
+    position = step.inputs.front();
+    if (step.op == Op::GATHER) column = step.columns[column];
+    for (std::size_t part = 1; step.op == Op::CONCAT && column >= steps_[position].width; ++part) {
+      column -= steps_[position].width;
+      position = step.inputs[part];
+    }
+  }
+  return {position, column};
+}
+
+int Trace::one_hot(int x, std::vector<std::string> categories) {
+  const auto width = static_cast<int>(categories.size());
+  std::vector<int> targets;  // For each text that joins `categories`: the one that it counts as.
+  const auto count_as = [&](const std::string& text, const std::string& category) {
+    const auto target = std::ranges::find(categories, category) - categories.begin();
+    if (target >= width || std::ranges::count(categories, text) > 0) return;
+    targets.push_back(static_cast<int>(target));
+    categories.push_back(text);
+  };
+  if (steps_[x].op == Op::TRUNCATE) x = steps_[x].inputs.front();
+  if (const Step& fill = steps_[source_of(x, 0).first]; fill.op == Op::FILL_TEXT) {
+    if (std::ranges::count(categories, fill.categories[0]) > 0) {
+      fail("it encodes a text that an earlier step has replaced");
+    }
+    count_as(fill.categories[0], fill.categories[1]);
+    count_as("", fill.categories[1]);
+    x = fill.inputs.front();
+  }
+  // This is how skl2onnx spells scikit-learn's categories for gaps.
+  count_as("", "nan");
+  count_as("", "None");
+
+  const auto slots = static_cast<int>(categories.size());
+  const int all = add({.op = Op::ONE_HOT, .inputs = {x}, .width = slots, .categories = categories});
+  if (targets.empty()) return all;
+  std::vector<int> own(width);
+  std::iota(own.begin(), own.end(), 0);
+  int result = gather(all, std::move(own));
+  for (int slot = width; slot < slots; ++slot) {
+    Numbers mask(width);
+    mask[targets[slot - width]] = 1;
+    result = sum(result, affine(gather(all, std::vector(width, slot)), std::move(mask)));
+  }
+  return result;
+}
+
 int Trace::sum(int a, int b) {
-  return add({Op::SUM, {a, b}, std::max(steps_[a].width, steps_[b].width)});
+  return normed(add({Op::SUM, {a, b}, std::max(steps_[a].width, steps_[b].width)}));
 }
 
 int Trace::product(int a, int b) {
@@ -129,10 +179,15 @@ int Trace::log(int x) {
   return recognized(apply(Op::LOG, x));
 }
 
+int Trace::normed(int step) {
+  std::optional<FoundNorm> found = find_norm(*this, step);
+  if (!found) return step;
+  return affine(norm(found->input, found->centers, found->epsilon), std::move(found->scale),
+                std::move(found->shift));
+}
+
 int Trace::recognized(int step) {
-  if (const auto found = find_norm(*this, step)) {
-    return norm(found->input, found->centers, found->epsilon);
-  }
+  if (const int result = normed(step); result != step) return result;
   const auto found = find_activation(*this, step);
   if (!found) return step;
   const int result = activate(found->input, found->function);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "moonlet/kernels/activation.hpp"
@@ -26,7 +27,7 @@ enum class Op : std::uint8_t {
   CONCAT,
   AFFINE,
   FILL_GAPS,
-  ONE_HOT,
+  ONE_HOT,  ///< The category "" is a gap.
   // Layers. One input of a sum or a product may be a single column.
   DENSE,
   ACTIVATION,
@@ -40,6 +41,7 @@ enum class Op : std::uint8_t {
   MEAN,
   LOG_SOFTMAX,
   TRUNCATE,
+  FILL_TEXT,  ///< The first of two `categories` becomes the second. Only `one_hot` can take it.
 };
 
 struct Step {
@@ -88,9 +90,13 @@ class Trace {
                  double epsilon);
   int gather(int x, std::vector<int> columns);
   int concatenate(std::vector<int> parts);
-  int sum(int a, int b);
+  /// Of one raw column. A gap gets the category that the source's own gaps get, if there is one.
+  int one_hot(int x, std::vector<std::string> categories);
+  /// The step that made a column, before any picking and joining, and the column's place in it.
+  std::pair<int, int> source_of(int step, int column) const;
 
   // These give an activation or a norm where they complete its formula.
+  int sum(int a, int b);
   int product(int a, int b);
   int power(int x, double exponent);
   int log(int x);
@@ -106,6 +112,7 @@ class Trace {
 
  private:
   int at_least(int x, double bound);
+  int normed(int step);
   int recognized(int step);
 
   std::vector<Step> steps_;

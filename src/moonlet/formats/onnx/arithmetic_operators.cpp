@@ -74,6 +74,15 @@ Value run_binary(Call& call, const Binary& binary) {
   }
   const std::size_t own = call.is_constant(0) ? 1 : 0;
   const Constant& constant = call.weights(1 - own);
+  // One value of a row, such as its mean, is repeated to meet a constant for each column.
+  if (const Value& x = real_rows(call, own); call.width(x) == 1 && constant.numbers.size() > 1 &&
+                                             constant.dims.back() > 1 && !x.transposed) {
+    const Value repeated =
+        call.resized(x, trace.gather(x.step, std::vector<int>(constant.dims.back())));
+    Call wide{call.node, call.inputs, call.opset, trace, call.allowance};
+    wide.inputs[own] = &repeated;
+    return run_binary(wide, binary);
+  }
   Numbers numbers = call.per_column(real_rows(call, own), constant);
   if (own == 0 && binary.inverts) {
     for (double& number : numbers) number = binary.multiplies ? 1 / number : -number;
@@ -219,9 +228,17 @@ Value greater(Call& call) {
   return above;
 }
 
-/// Only as part of softplus or a leaky ReLU.
+/// Only as part of softplus, a leaky ReLU or an imputer of text.
 Value where(Call& call) {
   const Value& condition = call.value(0);
+  if (condition.text_test && condition.text_test->first == call.rows(2).step &&
+      call.constant(1).texts.size() == 1) {
+    const auto& [column, gap] = *condition.text_test;
+    return call.rows(2).with_step(call.trace.add({.op = Op::FILL_TEXT,
+                                                  .inputs = {column},
+                                                  .width = 1,
+                                                  .categories = {gap, call.constant(1).texts[0]}}));
+  }
   const foreign::Trace& trace = call.trace;
   const Value& shape =
       wider({call.node, {&call.rows(1), &call.rows(2)}, 0, call.trace, call.allowance});
@@ -239,7 +256,7 @@ Value where(Call& call) {
       return shape.with_step(below);
     }
   }
-  fail("this can be imported only as part of a softplus or a leaky ReLU");
+  fail("this can be imported only as part of a softplus, a leaky ReLU or an imputer");
 }
 
 constexpr Operator kOperators[] = {

@@ -29,6 +29,8 @@ struct Value {
   Element type = Element::FLOAT;
   bool transposed = false;  ///< Whether the graph holds the transpose of this matrix.
   double threshold = 0;
+  /// A step and a text, if these rows are nonzero just where that step's column holds that text.
+  std::optional<std::pair<int, std::string>> text_test = {};
 
   static Value of(Constant constant);
   /// Other values in the same shape.

@@ -205,12 +205,16 @@ std::pair<std::string, Constant> parse_attribute(data_view bytes, const External
   std::string name, tensor_name;
   Constant value, tensor;
   bool is_list = false;
+  AttributeType type{};
   for (Message<AttributeField> message(bytes); message.next();) {
     const AttributeField field = message.tag();
     is_list |= field >= AttributeField::FLOATS && field <= AttributeField::STRINGS;
     switch (field) {
       case AttributeField::NAME:
         name = message.text();
+        break;
+      case AttributeField::TYPE:
+        type = static_cast<AttributeType>(message.integer());
         break;
       case AttributeField::TENSOR:
         tensor = parse_tensor(message.view(), external, tensor_name);
@@ -236,6 +240,11 @@ std::pair<std::string, Constant> parse_attribute(data_view bytes, const External
   }
   if (tensor.type != Element::UNDEFINED) return {name, std::move(tensor)};
   if (!value.numbers.empty() && !value.texts.empty()) throw Error(kNotOnnx);
+  if (value.type == Element::UNDEFINED) {  // Protobuf 3 leaves out a 0 and an empty text.
+    if (type == AttributeType::FLOAT) value = {Element::FLOAT, {}, {0}};
+    if (type == AttributeType::INT) value = {Element::INT64, {}, {0}};
+    if (type == AttributeType::STRING) value = {Element::STRING, {}, {}, {""}};
+  }
   const std::int64_t count = std::ssize(value.numbers) + std::ssize(value.texts);
   if (is_list || count != 1) value.dims = {count};
   return {name, std::move(value)};

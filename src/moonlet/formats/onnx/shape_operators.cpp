@@ -30,7 +30,9 @@ Value cast_to(Call& call, Element type) {
     }
     return Value::of(std::move(result));
   }
-  if (value.kind == Value::ROWS && !is_real(type)) {
+  if (value.text_test && type == Element::BOOL) {
+    value.step = call.trace.apply(foreign::Op::TRUNCATE, value.step);  // Only `Where` can use it.
+  } else if (value.kind == Value::ROWS && !is_real(type)) {
     if (type != Element::INT64 && type != Element::INT32) fail("it narrows the rows' values");
     if (is_real(value.type)) value.step = call.trace.apply(foreign::Op::TRUNCATE, value.step);
   }

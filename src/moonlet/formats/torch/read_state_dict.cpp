@@ -103,9 +103,18 @@ bool add_recorded(Numbered& modules, const Safetensors& file) {
   return file.metadata.contains(kInputsKey) && file.metadata.contains(kEndsKey);
 }
 
+/// Whether the numbers are an nn.Sequential's that has modules without weights. A ModuleList skips
+/// none, and the numbers in names such as fc1 are no positions.
+bool skips_positions(const Numbered& modules) {
+  const auto& [last, module] = *modules.rbegin();
+  const std::string prefix = split_number(module.name)->first;
+  return (prefix.empty() || prefix.ends_with('.')) && last >= std::ssize(modules);
+}
+
 /// The modules after which an activation may be: where a number is skipped, or else, as in a
 /// ModuleList, before the next Linear. `is_clear` is whether each hidden layer has just one.
 std::vector<int> activation_places(const Numbered& modules, bool& is_clear) {
+  const bool shows_all_places = skips_positions(modules);
   std::vector<int> places;
   std::size_t in_layer = 0;  // Places since the last Linear.
   bool has_begun = false;
@@ -113,7 +122,7 @@ std::vector<int> activation_places(const Numbered& modules, bool& is_clear) {
   for (auto next = modules.begin(), at = next++; next != modules.end(); at = next++) {
     has_begun |= at->second.kind == "Linear";
     const bool ends_layer = has_begun && next->second.kind == "Linear";
-    if (next->first > at->first + 1 || (ends_layer && in_layer == 0)) {
+    if (next->first > at->first + 1 || (ends_layer && in_layer == 0 && !shows_all_places)) {
       places.push_back(at->first);
       is_clear &= has_begun && ++in_layer == 1;
       is_clear &= next->first > at->first + 1 || at->second.kind == "Linear";
