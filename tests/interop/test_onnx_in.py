@@ -29,6 +29,8 @@ def write(body, shape="N, 4", opset=21, more=""):
 
 
 ROWS = np.random.RandomState(1).normal(0, 2, (40, 4)).astype("f")
+MEAN = "m = ReduceMean (h, last); d = Sub (h, m)"
+FACTOR = "e = Add (u, half); s = Sqrt (e); i = Reciprocal (s); f = Mul (i, b)"
 AFTER_A_LAYER = [
     "y = Elu <alpha = 0.3> (h)",
     "y = Celu <alpha = 2.0> (h)",
@@ -52,6 +54,12 @@ AFTER_A_LAYER = [
     "k = MatMul (p, W); y = Add (k, q)",
     "a = Gather <axis = 1> (h, last); y = Add (a, h)",
     "a = Softmax (h); y = MatMul (a, S)",
+    # Layer and RMS norms as Keras spells them, in its old and new releases.
+    f"{MEAN}; q = Mul (d, d); u = ReduceMean (q, last); {FACTOR};"
+    "n = Neg (m); k = Mul (n, f); j = Add (k, r); a = Mul (h, f); y = Add (a, j)",
+    f"{MEAN}; q = Mul (h, h); t = ReduceMean (q, last); n = Mul (m, m); k = Sub (t, n);"
+    f"z = Sub (one, one); u = Max (k, z); {FACTOR}; a = Mul (d, f); y = Add (a, r)",
+    f"q = Mul (h, h); u = ReduceMean (q, last); {FACTOR}; y = Mul (h, f)",
 ]
 WHOLE = [
     "y = Gemm <alpha = 0.5, beta = -2.0, transB = 1> (x, T, r)",
@@ -72,6 +80,28 @@ def test_operators_follow_the_standard(command, agree, body):
     agree(command.predict("m.moonlet", ROWS), expected)
     command("export", "m.moonlet", "-o", "again.onnx")
     agree(onnxruntime.InferenceSession("again.onnx").run(None, {"input": ROWS})[0], expected)
+
+
+def test_an_attribute_of_zero_may_have_no_value(command, agree):
+    model = write("h = Gemm <transB = 0, beta = 0.0> (x, W, b); y = LeakyRelu <alpha = 0.0> (h)")
+    (expected,) = ReferenceEvaluator(model).run(["y"], {"x": ROWS})
+    for node in model.graph.node:
+        for attribute in node.attribute:
+            attribute.ClearField("i")
+            attribute.ClearField("f")
+    onnx.save(model, "m.onnx")
+    command("import", "m.onnx")
+    agree(command.predict("m.moonlet", ROWS), expected)
+
+
+def test_gelu_as_keras_writes_it(command, agree):
+    standard = ReferenceEvaluator(write("h = Gemm (x, W, b); y = Gelu (h)"))
+    write(
+        "h = Gemm (x, W, b); a = Mul (half, h); s = Sqrt (half); n = Neg (h); k = Mul (n, s);"
+        "e = Erfc (k); y = Mul (a, e)"
+    )
+    command("import", "m.onnx")
+    agree(command.predict("m.moonlet", ROWS), standard.run(["y"], {"x": ROWS})[0])
 
 
 def test_an_input_of_columns_by_rows(command, agree):
@@ -109,6 +139,7 @@ def test_each_way_to_store_weights(command, agree, kind, raw):
         ("s = Shape <end = 1> (h); n = Cast <to = 1> (s); y = Div (h, n)", "comes from a shape"),
         ("k = Cast <to = 7> (h); y = Cast <to = 1> (k)", "(Cast)"),
         ("a = Mul (h, half); e = Erf (a); s = Add (e, one); y = Mul (h, s)", "(Erf)"),
+        (f"{MEAN}; q = Mul (d, d); u = ReduceMean (q, last); {FACTOR}; y = Mul (h, f)", "a norm"),
         ("y = Relu (nothing)", '"nothing"'),
     ],
 )

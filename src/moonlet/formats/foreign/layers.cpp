@@ -67,8 +67,8 @@ class Nesting {
       path.push_back(to);
     }
     Chain blocks;
-    // Where branches part at raw columns, each has its own way from the encoder.
-    const bool parts_at_columns = from < 0 && to == 0 && !path.empty() && merges(path.back());
+    // Where branches part among the encoder's steps, each has its own way from the encoder.
+    const bool parts_at_columns = from < 0 && !path.empty() && merges(path.back());
     if (from < 0 && !parts_at_columns) {
       spend(trace_[to]);
       for (Step& step : start_.steps_to(to)) {
@@ -79,7 +79,8 @@ class Nesting {
       const Step& step = trace_[*at];
       spend(step);
       if (merges(*at)) {
-        blocks.push_back(merge(step, from < 0 && step.dominator == 0 ? -1 : step.dominator, depth));
+        const bool starts_chain = parts_at_columns && at == path.rbegin();
+        blocks.push_back(merge(step, starts_chain ? -1 : step.dominator, depth));
       } else {
         append_folded(blocks, checked(step), trace_.input_of(*at).width);
       }

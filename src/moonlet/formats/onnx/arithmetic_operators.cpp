@@ -163,6 +163,12 @@ Value erf(Call& call) {
   return on_rows(call, [](auto& trace, int x) { return trace.apply(Op::ERF, x); });
 }
 
+/// No part of the standard, but Keras writes GELU with it.
+Value erfc(Call& call) {
+  return on_rows(
+      call, [](auto& trace, int x) { return trace.affine(trace.apply(Op::ERF, x), {-1}, {1}); });
+}
+
 Value gelu(Call& call) {
   const Constant* form = call.attribute("approximate");
   if (!form || form->texts == std::vector<std::string>{"none"}) {
@@ -270,6 +276,7 @@ constexpr Operator kOperators[] = {
     {"Sqrt", square_root},
     {"Reciprocal", reciprocal},
     {"Erf", erf},
+    {"Erfc", erfc},
     {"Log", apply<&foreign::Trace::log>},
     {"Exp", activate<ActType::EXP>},
     {"Cos", activate<ActType::COS>},
