@@ -83,12 +83,15 @@ class Train final : public Command {
     const auto elapsed = [&] {
       return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     };
-    const Model model = fit(elapsed);
-    together([&] {
-      file.write(model.to_bytes());
-      file.commit();
+    std::optional<Model> fitted;
+    run_to_the_end(checkpoint_ ? &*checkpoint_ : nullptr, [&] {
+      fitted = fit(elapsed);
+      together([&] {
+        file.write(fitted->to_bytes());
+        file.commit();
+      });
     });
-    if (checkpoint_) checkpoint_->remove();
+    const Model& model = *fitted;
 
     const double seconds = elapsed();
     print_progress("Trained in " + rounded_text(seconds, 2) + " s on " + simd_target() +
@@ -177,6 +180,7 @@ class Train final : public Command {
     TrainingRows loaded = read_training_rows(context);
     Notes notes = std::move(loaded.notes);
     context.seconds_spent = elapsed();
+    context.read_options = given_options(data_.options);
     for (const TypeOverride& type : data_.options.types) {
       context.typed_columns.push_back(type.column);
     }
@@ -203,12 +207,7 @@ class Train final : public Command {
       return true;
     };
     context.checkpoint = checkpoint_ ? &*checkpoint_ : nullptr;
-    try {
-      return fit_rows(std::move(loaded), options_, context);
-    } catch (const Diverged&) {
-      if (checkpoint_) checkpoint_->remove();  // It could only diverge again.
-      throw;
-    }
+    return fit_rows(std::move(loaded), options_, context);
   }
 
   DataFiles data_;

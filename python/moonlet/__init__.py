@@ -10,10 +10,11 @@ from ._feed_forward import FeedForward
 from ._import import from_torch, import_model
 from ._mlp import MLPClassifier, MLPRegressor
 from ._native import __version__, simd_target
-from ._tabular import TabularClassifier, TabularRegressor, UnusualRowsWarning, load
+from ._tabular import LeftOutWarning, TabularClassifier, TabularRegressor, UnusualRowsWarning, load
 
 __all__ = [
     "FeedForward",
+    "LeftOutWarning",
     "MLPClassifier",
     "MLPRegressor",
     "TabularClassifier",

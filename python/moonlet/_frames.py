@@ -1,4 +1,4 @@
-"""pandas and Polars frames, and arrays, as columns for the native library.
+"""pandas, Polars and Arrow tables, and arrays, as columns for the native library.
 
 Only the storage is translated here. What a text means is for the rules that read files.
 """
@@ -45,7 +45,8 @@ def is_gap(value: object) -> bool:
 def text_of(value: object) -> str:
     if isinstance(value, datetime.date):
         return value.isoformat()
-    return value.decode() if isinstance(value, bytes) else str(value)
+    # Bytes that are no UTF-8 are refused later, under their column's name.
+    return value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
 
 
 def _coded(name: str, codes: Any, distinct: Iterable[object], is_category: bool) -> Column:
@@ -92,6 +93,8 @@ def _from_pandas(name: str, series: Any) -> Column:
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
         return from_numpy(name, series.to_numpy())
+    if isinstance(dtype, pandas.ArrowDtype):
+        return _from_arrow(name, sys.modules["pyarrow"].array(series))
     if isinstance(dtype, pandas.CategoricalDtype):
         return _coded(
             name, series.cat.codes.to_numpy(), dtype.categories.tolist(), is_category=True
@@ -129,16 +132,38 @@ def _from_polars(name: str, series: Any) -> Column:
     return _coded(name, codes.to_numpy(), distinct, is_category=dtype != polars.String)
 
 
+def _from_arrow(name: str, cells: Any) -> Column:
+    types = sys.modules["pyarrow"].types
+    kind = cells.type
+    if hasattr(cells, "combine_chunks"):
+        cells = cells.combine_chunks()
+    if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind):
+        return from_numpy(name, cells.cast("float64", safe=False).to_numpy(zero_copy_only=False))
+    if types.is_timestamp(kind) or types.is_date(kind) or types.is_duration(kind):
+        return from_numpy(name, cells.to_numpy(zero_copy_only=False))
+    try:
+        coded = cells.dictionary_encode()
+    except NotImplementedError:
+        raise _unreadable(name, kind) from None
+    codes = coded.indices.cast("int32").fill_null(-1).to_numpy()
+    is_category = types.is_dictionary(kind) or types.is_boolean(kind)
+    return _coded(name, codes, coded.dictionary.to_pylist(), is_category)
+
+
+def _is_arrow(value: object) -> bool:
+    return is_from("pyarrow", "Table", value) or is_from("pyarrow", "RecordBatch", value)
+
+
 def _is_plain_number(dtype: object) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
 
 
 def is_frame(value: object) -> bool:
-    return is_from("pandas", "DataFrame", value) or is_from("polars", "DataFrame", value)
+    return _is_arrow(value) or any(is_from(of, "DataFrame", value) for of in ("pandas", "polars"))
 
 
-def _labels(frame: Any) -> list[Any]:
-    columns = frame.columns
+def labels_of(frame: Any) -> list[Any]:
+    columns = frame.schema.names if _is_arrow(frame) else frame.columns
     return list(columns.tolist() if hasattr(columns, "tolist") else columns)
 
 
@@ -168,7 +193,7 @@ class Frame:
             raise ValueError("Sparse input is for MLPClassifier and MLPRegressor, not for tables.")
         self.data = X = X if is_frame(X) else _checked_array(X, min_rows)
         by_position = list(range(X.shape[1]))
-        labels = _labels(X) if is_frame(X) else by_position
+        labels = labels_of(X) if is_frame(X) else by_position
         self.has_names = labels != by_position
         self.names = list(map(str, labels))
         if set(labels) == set(by_position):  # pandas' labels for a file with no header.
@@ -181,6 +206,8 @@ class Frame:
             return from_numpy(name, self.data[:, position])
         if is_from("polars", "DataFrame", self.data):
             return _from_polars(name, self.data.to_series(position))
+        if _is_arrow(self.data):
+            return _from_arrow(name, self.data.column(position))
         if self._block is not None:
             cells, types = self._block
             if _is_plain_number(types[position]):
@@ -202,6 +229,8 @@ class Frame:
     def cells(self, position: int) -> NDArray[Any]:
         if isinstance(self.data, np.ndarray):
             return self.data[:, position]
+        if _is_arrow(self.data):
+            return np.asarray(self.data.column(position).to_pylist(), object)
         is_polars = is_from("polars", "DataFrame", self.data)
         return np.asarray(
             self.data.to_series(position) if is_polars else self.data.iloc[:, position]
@@ -215,6 +244,7 @@ class Rows:
     frame: Frame
     targets: Sequence[Column] = ()
     skipped: Sequence[int] = ()  # Columns of the frame that are no inputs.
+    extra: Column | None = None  # One that the frame lacks, which may be picked last.
 
     def input_names(self) -> list[str]:
         return [self.frame.names[position] for position in self._inputs()]
@@ -223,6 +253,8 @@ class Rows:
         return [self.frame.column(position) for position in self._inputs()]
 
     def pick(self, names: list[str]) -> list[Column]:
+        if self.extra and names[-1] == self.extra.name:
+            return [*self.pick(names[:-1]), self.extra]
         positions = _native.find_names(self.frame.names, names)
         for position in positions if len(set(self.frame.names)) < len(self.frame.names) else ():
             if self.frame.names.count(self.frame.names[position]) > 1:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
+from scipy.special import log_expit, log_softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.preprocessing import LabelBinarizer
 from sklearn.utils import column_or_1d
@@ -122,10 +123,12 @@ class MLPClassifier(ClassifierMixin, BaseMLP):
         return self._predict(X, PROBABILITIES)
 
     def predict_log_proba(self, X: Any) -> NDArray[np.floating[Any]]:
-        """The logarithm of `predict_proba`."""
-        probabilities = self.predict_proba(X)
-        np.log(probabilities, out=probabilities)
-        return probabilities
+        """The logarithm of `predict_proba`, which stays finite where that rounds to 0."""
+        logits = self._predict(X, VALUES, self._current_weights().without_last_activation())
+        if logits.ndim == 1:
+            logits = np.stack([-logits, logits], axis=1)
+        is_softmax = self.out_activation_ == "softmax"
+        return np.asarray(log_softmax(logits, axis=1) if is_softmax else log_expit(logits))
 
     def _encode_targets(self, y: Any, is_first: bool, incremental: bool) -> NDArray[Any]:
         labels = _dense(y)

@@ -156,8 +156,8 @@ class BaseMLP(BaseEstimator):
             return X.to_numpy()
         return None
 
-    def _predict(self, X: Any, form: int) -> NDArray[Any]:
-        network = self._current_weights().native
+    def _predict(self, X: Any, form: int, weights: Weights | None = None) -> NDArray[Any]:
+        network = (weights or self._current_weights()).native
         threads = thread_count(self.n_jobs)
         # scikit-learn's checks take far longer than a small prediction, so they come second.
         result = network.predict(self._unchecked_array(X), form, threads)

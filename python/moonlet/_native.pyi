@@ -104,9 +104,9 @@ class FeedForward:
 def all_finite(values: NDArray[np.float32], threads: int, /) -> bool: ...
 def holds_these(candidate: object, items: tuple[object, ...], /) -> bool: ...
 
-# The name, whether it is a switch, whether it repeats, and the help.
-FIT_OPTIONS: list[tuple[str, bool, bool, str]]
-READ_OPTIONS: list[tuple[str, bool, bool, str]]
+# The name, the name of its value or "" for a switch, whether it repeats, and the help.
+FIT_OPTIONS: list[tuple[str, str, bool, str]]
+READ_OPTIONS: list[tuple[str, str, bool, str]]
 
 class Model:
     @staticmethod

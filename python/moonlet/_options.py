@@ -20,13 +20,17 @@ OptionValues = list[tuple[str, str]]
 
 class Option(NamedTuple):
     flag: str
-    is_switch: bool
+    value_name: str
     repeats: bool
     help: str
 
     @property
     def name(self) -> str:
         return self.flag.replace("-", "_")
+
+    @property
+    def is_switch(self) -> bool:
+        return not self.value_name
 
 
 # The class and `y` settle the first two. A frame is in memory, and has no lines or bytes.
@@ -103,6 +107,26 @@ def _values(options: list[Option], given: Mapping[str, Any]) -> OptionValues:
     return [
         (option.flag, text) for option in options for text in _texts(option, given.get(option.name))
     ]
+
+
+def _value_of(option: Option, texts: list[str]) -> Any:
+    """The parameter that `_texts` would spell so."""
+    if option.is_switch:
+        return True
+    if option.repeats:
+        return texts
+    if option.value_name == "SIZES":
+        return tuple(int(size) for size in texts[-1].split(",") if size != "none")
+    number = {"N": int, "X": float, "P": float, "SECONDS": float}.get(option.value_name)
+    return number(texts[-1]) if number else texts[-1]
+
+
+def set_recorded_options(estimator: Any, recorded: OptionValues) -> None:
+    """Gives the estimator the parameters that its model was trained with."""
+    for option in _FIT + _READ:
+        texts = [text for flag, text in recorded if flag == option.flag]
+        if texts and hasattr(estimator, option.name):
+            setattr(estimator, option.name, _value_of(option, texts))
 
 
 def threads_of(estimator: Any) -> int:

@@ -9,11 +9,18 @@ from typing import TYPE_CHECKING, Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted
 
 from . import _native
 from ._frames import Column, Frame, Rows, positional_names
-from ._options import in_python_terms, option_values, reworded_errors, threads_of, with_options
+from ._options import (
+    in_python_terms,
+    option_values,
+    reworded_errors,
+    set_recorded_options,
+    threads_of,
+    with_options,
+)
 from ._progress import ProgressBar, is_watched
 from ._targets import Named, classes_from_text, label_column, number_column, split_targets
 
@@ -21,10 +28,15 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 Path = str | os.PathLike[str]
+_MOST_NAMED_COLUMNS = 10
 
 
 class UnusualRowsWarning(UserWarning):
     """Rows got a prediction, but hold a category, a gap or a value unlike any in training."""
+
+
+class LeftOutWarning(UserWarning):
+    """Training left out a column or some rows, without being asked to."""
 
 
 class ExportReport(TypedDict):
@@ -109,7 +121,21 @@ class BaseTabular(BaseEstimator):
         if is_shown:
             left_out = [f"Left out {name!r}: {why}." for name, why in self.left_out_.items()]
             sys.stderr.writelines(f"{line}\n" for line in left_out + self.notes_)
+        self._warn_of_losses(frame.rows)
         return self
+
+    def _warn_of_losses(self, given_rows: int) -> None:
+        lost = [
+            f"{name!r} ({why})"
+            for name, why in self.left_out_.items()
+            if self.split != f"group:{name}"
+        ]
+        if len(lost) > _MOST_NAMED_COLUMNS:
+            lost[_MOST_NAMED_COLUMNS:] = [f"{len(lost) - _MOST_NAMED_COLUMNS} more in left_out_"]
+        if skipped := given_rows - self.model_.facts()["rows"]:
+            lost.append(f"{skipped} of {given_rows} rows (no target)")
+        if lost:
+            warnings.warn(f"Training left out {', '.join(lost)}.", LeftOutWarning, stacklevel=3)
 
     def _adopt(
         self, model: _native.Model, names: list[str], has_names: bool, classes: NDArray[Any] | None
@@ -324,6 +350,20 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
         """The probability of each of `classes_`, for each row."""
         return self._outputs(X)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, with labels matched to classes and gaps skipped as in `evaluate`."""
+        rows, weight = self._scored_rows(X, y), None
+        if len(rows.targets) > 1:
+            return float(super().score(X, y, sample_weight))
+        if sample_weight is not None:
+            weight = "sample_weight"
+            while weight in [*rows.frame.names, rows.targets[0].name]:
+                weight += "_"
+            rows.extra = number_column(weight, _check_sample_weight(sample_weight, X))
+        with reworded_errors():
+            found = self.model_.evaluate_json(rows, *self._scoring(weight, importance=0))
+        return float(json.loads(found)["scores"]["accuracy"])
+
     def _target_columns(self, targets: Named) -> tuple[str, list[Column], NDArray[Any] | None]:
         labelled = [label_column(*target) for target in targets]
         if len(targets) > 1:
@@ -394,6 +434,7 @@ def estimator_of(
     elif facts["task"] == "classify" and classes is None:
         classes = classes_from_text(facts["classes"], model.targets()[0][1] == "number")
     estimator = TabularRegressor() if classes is None else TabularClassifier()
+    set_recorded_options(estimator, facts["options"])
     names, unused = facts["columns"], list(facts["left_out"])
     by_position = positional_names(len(names + unused))
     has_names = set(names + unused) != set(by_position)

@@ -8,7 +8,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from . import _native
-from ._frames import Column, Frame, from_numpy, is_frame, is_gap, text_of
+from ._frames import Column, Frame, from_numpy, is_frame, is_gap, labels_of, text_of
 
 _LARGEST_EXACT = 2**53
 Named = list[tuple[str, NDArray[Any]]]
@@ -30,7 +30,7 @@ def split_targets(frame: Frame, y: Any) -> tuple[Named, list[int]]:
         if array.ndim == 2 and array.shape[1] > 1:
             labels, columns = [None] * array.shape[1], list(array.T)
         else:
-            labels = [y.columns[0] if is_frame(y) else getattr(y, "name", None)]
+            labels = [labels_of(y)[0] if is_frame(y) else getattr(y, "name", None)]
             columns = [array if array.ndim == 1 else column_or_1d(array, warn=not is_frame(y))]
     if len(columns[0]) != frame.rows:
         raise ValueError(

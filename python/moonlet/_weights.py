@@ -47,6 +47,11 @@ class Weights:
             view[...] = array
         return weights
 
+    def without_last_activation(self) -> "Weights":
+        copy = Weights(self.sizes, self.activation, "identity")
+        copy.native.parameters()[...] = self.native.parameters()
+        return copy
+
     def draw(self, random: np.random.RandomState) -> None:
         """Glorot's rule, in scikit-learn's order, so that one random_state starts both alike."""
         gain = 2.0 if self.activation in ("logistic", "sigmoid") else 6.0

@@ -8,10 +8,9 @@
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/base/message.hpp"
+#include "python/native/gil.hpp"
 
 namespace moonlet::python {
-
-namespace nb = nanobind;
 
 void bind_errors(nb::module_& module);
 void bind_network(nb::module_& module);

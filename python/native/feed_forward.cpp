@@ -44,7 +44,7 @@ std::unique_ptr<FeedForward> load(const nb::bytes& path, const std::string& pref
   BlockOptions options = {{}, weight_type_named(weights), norm, residual, epsilon};
   if (activation) options.activation = transformer_activation_named(*activation);
   const std::string file = path_of(path);
-  const nb::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   return load_feed_forward(file, prefix, options);
 }
 
@@ -94,7 +94,7 @@ nb::list layout_of(FeedForward& block) {
 std::unique_ptr<FeedForward> converted(FeedForward& block, const std::string& weights) {
   const WeightType type = weight_type_named(weights);
   const std::span<float> values = float_parameters(block);
-  const nb::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   auto copy = std::make_unique<FeedForward>(block.width(), block.hidden(), block.config());
   std::ranges::copy(values, copy->parameters().begin());
   copy->convert_weights(type);
@@ -107,7 +107,7 @@ nb::object predict(const FeedForward& block, nb::handle inputs, int threads) {
   nb::object result = new_array(Element::FLOAT32, rows.rows(), block.width());
   const Array out(result);
   {
-    const nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     block.predict(rows, {out.values<float>().data(), rows.rows(), block.width()}, threads);
   }
   return result;
@@ -155,11 +155,11 @@ std::vector<float> fit(FeedForward& block, nb::handle inputs, nb::handle targets
   Metronome metronome;
   config.on_progress = [&](float /*progress*/, float /*loss*/) {
     if (!metronome.is_due()) return true;
-    const nb::gil_scoped_acquire locked;
+    const WithGil locked;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
     return true;
   };
-  const nb::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   std::vector<float> losses;
   for (const EpochStats& epoch : trainer.fit(data, config).epochs) losses.push_back(epoch.loss);
   return losses;

@@ -55,7 +55,7 @@ void append_targets(Table& table, nb::handle items) {
 Table pick_columns_as(nb::handle pick, const std::vector<ColumnSchema>& wanted) {
   nb::list names;
   for (const ColumnSchema& column : wanted) names.append(column.name);
-  return read_frame_as(frame_columns(pick(names)), wanted);
+  return read_frame_as(frame_columns(call(pick, names)), wanted);
 }
 
 }  // namespace moonlet::python

@@ -3,6 +3,7 @@
 #include "moonlet/model/model.hpp"
 
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -38,7 +39,7 @@ nb::tuple jacobian(const Model& model, nb::handle rows) {
   const Array held(result);
   const std::span<double> out = held.values<double>();
   {
-    const nb::gil_scoped_release release;
+    const WithoutGil release;
     const TableEncoder encoder(model.encoder(), table);
     std::vector<double> raw(table.rows() * inputs);
     for (std::size_t i = 0; i < raw.size(); ++i) raw[i] = encoder.raw(i % inputs, i / inputs);
@@ -95,7 +96,7 @@ nb::tuple intervals(const Model& model, nb::handle predictions, double coverage)
 std::string evaluate_json(const Model& model, nb::handle rows, std::optional<std::string> weight,
                           std::optional<std::size_t> importance_rows, int threads) {
   const Table table = input_table(model, rows, weight);
-  const nb::gil_scoped_release release;
+  const WithoutGil release;
   return evaluation_json(model, evaluate(model, table, {weight, importance_rows, threads}));
 }
 
@@ -113,7 +114,7 @@ nb::dict export_to(const Model& model, const nb::bytes& path, std::string name, 
   const ExportOptions options{std::move(name), rows.is_none() ? nullptr : &table};
   ExportReport report;
   {
-    const nb::gil_scoped_release release;
+    const WithoutGil release;
     report = export_model(model, file, options);
   }
   nb::dict fields;
@@ -132,7 +133,7 @@ void write_report(const Model& model, const nb::bytes& path, nb::handle rows,
                   int threads) {
   const Table table = input_table(model, rows, weight);
   AtomicFile file(path_of(path));
-  const nb::gil_scoped_release release;
+  const WithoutGil release;
   file.write(report_html(model, table, {{std::move(weight), importance_rows, threads}}));
   file.commit();
 }
@@ -163,6 +164,8 @@ nb::dict facts_of(const Model& model) {
   facts["columns"] = columns;
   facts["left_out"] = left_out;
   facts["scores"] = scores;
+  facts["rows"] = record.rows;
+  facts["options"] = record.options;
   facts["scored_on"] = record.scored_on;
   facts["notes"] = record.notes;
   return facts;

@@ -6,7 +6,6 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
-#include <mutex>
 #include <utility>
 
 #include "moonlet/fit/data_files.hpp"
@@ -30,7 +29,8 @@ template <class Options>
 nb::list rows_of(std::span<const OptionSpec<Options>> specs) {
   nb::list rows;
   for (const auto& spec : specs) {
-    rows.append(nb::make_tuple(spec.name, spec.value_name == nullptr, spec.repeats, spec.help));
+    rows.append(
+        nb::make_tuple(spec.name, spec.value_name ? spec.value_name : "", spec.repeats, spec.help));
   }
   return rows;
 }
@@ -45,25 +45,6 @@ Table rows_for(nb::handle rows, const std::vector<ColumnSchema>& inputs,
   return table;
 }
 
-/// A checkpoint's notes come on any thread, and wait here for one that has the GIL.
-class NoteQueue {
- public:
-  void add(const Message& line) {
-    const std::scoped_lock guard(mutex_);
-    lines_.push_back(line);
-  }
-  void pass_to(nb::handle show) {
-    std::unique_lock guard(mutex_);
-    const Notes lines = std::exchange(lines_, {});
-    guard.unlock();
-    for (const Message& line : lines) show(line);
-  }
-
- private:
-  std::mutex mutex_;
-  Notes lines_;
-};
-
 Model fit_model(nb::handle rows, nb::handle validation, const Model* from,
                 const OptionValues& fit_values, const OptionValues& read_values,
                 const Names& kept_columns, const std::optional<nb::bytes>& folder,
@@ -74,50 +55,52 @@ Model fit_model(nb::handle rows, nb::handle validation, const Model* from,
   if (from) {
     table = rows_for(rows, from->encoder().schema(), options);
   } else {
-    table = read_frame(frame_columns(rows.attr("all_columns")()), read_options);
+    table = read_frame(frame_columns(call(rows.attr("all_columns"))), read_options);
     append_targets(table, rows.attr("targets"));
   }
 
-  FitContext context{.from = from, .typed_columns = kept_columns};
+  FitContext context{
+      .from = from, .typed_columns = kept_columns, .read_options = given_options(read_options)};
   for (const TypeOverride& type : read_options.types) context.typed_columns.push_back(type.column);
   if (!validation.is_none()) {
     context.read_validation = [&](const std::vector<ColumnSchema>& inputs, const Decoder&) {
-      const nb::gil_scoped_acquire acquire;
+      const WithGil acquire;
       return rows_for(validation, inputs, options);
     };
   }
-  NoteQueue notes;
-  std::optional<CheckpointFolder> checkpoint;
-  if (folder) {
-    context.checkpoint = &checkpoint.emplace(
-        path_of(*folder), CheckpointOptions{CheckpointOptions::RESUME, checkpoint_every,
-                                            [&](const Message& line) { notes.add(line); }});
-  }
+  // What Python raises in a callback stops the training, and is raised again after it.
   std::optional<nb::python_error> interruption;
-  context.on_progress = [&](const Progress& progress) {
-    const nb::gil_scoped_acquire acquire;
+  const auto in_python = [&](const auto& work) {
+    const WithGil gil;
     try {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
-      notes.pass_to(bar.attr("interrupt"));
-      bar.attr("show")(progress.done, progress.loss, progress.seconds_left);
+      work();
     } catch (nb::python_error& error) {
       interruption.emplace(std::move(error));
     }
     return !interruption;
   };
-  std::optional<Model> model;
-  try {
-    const nb::gil_scoped_release release;
-    model = Model::fit(std::move(table), options, context);
-  } catch (const Cancelled&) {
-    if (!interruption) throw;
-  } catch (const Diverged&) {
-    if (checkpoint) checkpoint->remove();  // It could only diverge again.
-    throw;
+  context.on_progress = [&](const Progress& now) {
+    return in_python([&] { call(bar.attr("show"), now.done, now.loss, now.seconds_left); });
+  };
+  std::optional<CheckpointFolder> checkpoint;
+  if (folder) {
+    const auto show = [&](const auto& note) {
+      in_python([&] { call(bar.attr("interrupt"), note); });
+    };
+    context.checkpoint = &checkpoint.emplace(
+        path_of(*folder), CheckpointOptions{CheckpointOptions::RESUME, checkpoint_every, show});
   }
-  if (interruption) throw std::move(*interruption);
-  notes.pass_to(bar.attr("interrupt"));
-  if (checkpoint) checkpoint->remove();
+  std::optional<Model> model;
+  run_to_the_end(context.checkpoint, [&] {
+    try {
+      const WithoutGil release;
+      model = Model::fit(std::move(table), options, context);
+    } catch (const Cancelled&) {
+      if (!interruption) throw;
+    }
+    if (interruption) throw std::move(*interruption);
+  });
   return std::move(*model);
 }
 

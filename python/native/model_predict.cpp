@@ -67,7 +67,7 @@ class Predictor {
     const int tiles = divide_up(rows, std::clamp((1 << 16) / model_.inputs(), 48, 384));
     std::atomic<bool> usual = true;
     {
-      const nb::gil_scoped_release release;
+      const WithoutGil release;
       parallel_for(tiles, threads, [&](int index) {
         const Range tile = even_part(rows, tiles, index);
         const auto take = [&](const auto* raw) {
@@ -125,7 +125,7 @@ nb::tuple predict_frame(const Model& model, nb::handle rows, int threads) {
   const std::vector<ColumnEncoding>& wanted = model.encoder().columns();
   nb::list names;
   for (const ColumnEncoding& column : wanted) names.append(column.name);
-  const nb::object given = rows.attr("pick")(names);
+  const nb::object given = call(rows.attr("pick"), names);
 
   std::deque<Numbers> arrays;
   std::vector<Source> sources(wanted.size());
@@ -176,7 +176,7 @@ nb::object predict_array(const Model& model, nb::handle inputs, const std::vecto
 
 Notes unusual_rows(const Model& model, nb::handle rows) {
   const Table table = pick_columns_as(rows.attr("pick"), model.encoder().schema());
-  const nb::gil_scoped_release release;
+  const WithoutGil release;
   UnusualRows unusual;
   TableEncoder(model.encoder(), table).count_unusual_rows(unusual);
   return unusual.notes();

@@ -106,7 +106,7 @@ template <class Body>
 bool all_blocks(int rows, size_t work_per_row, int threads, const Body& body) {
   const bool is_light = work_per_row * rows < kFewestSharedMultiplyAdds;
   if (is_light && rows <= kBlockRows) return body(Range{0, rows}, 1);
-  const nb::gil_scoped_release release;
+  const WithoutGil release;
   threads = is_light ? 1 : resolve_threads(threads);
   const int blocks = divide_up(rows, kBlockRows);
   const bool across_blocks = blocks >= 4 * threads;

@@ -139,14 +139,14 @@ nb::dict fit_network(Network& network, nb::handle inputs, nb::handle targets, nb
   Metronome metronome;
   options.keep_going = [&] {
     if (!metronome.is_due()) return true;
-    const nb::gil_scoped_acquire acquire;
+    const WithGil acquire;
     if (PyErr_CheckSignals() != 0) interruption = nb::borrow(nb::python_error().value());
     return interruption.is_none();
   };
   if (nb::cast<bool>(settings["verbose"])) {
     options.log = [](const char* line) {
-      const nb::gil_scoped_acquire acquire;
-      nb::print(line);
+      const WithGil acquire;
+      call(nb::builtins()["print"], line);
     };
   }
 
@@ -154,7 +154,7 @@ nb::dict fit_network(Network& network, nb::handle inputs, nb::handle targets, nb
   std::optional<Network::Learner> learner = std::exchange(network.spare_learner, {});
   ScikitResult result;
   {
-    const nb::gil_scoped_release release;
+    const WithoutGil release;
     if (!learner || learner->dropout != dropout) {
       learner = {scikit_network(network.sizes, network.activation, dropout), dropout};
     }

@@ -10,6 +10,7 @@ import pytest
 def pytest_configure(config):
     config.addinivalue_line("filterwarnings", "ignore::sklearn.exceptions.ConvergenceWarning")
     config.addinivalue_line("filterwarnings", "ignore::moonlet.UnusualRowsWarning")
+    config.addinivalue_line("filterwarnings", "ignore::moonlet.LeftOutWarning")
 
 
 @pytest.fixture

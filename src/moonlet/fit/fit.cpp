@@ -62,7 +62,7 @@ Learnt train(const Encoded& encoded, const Job& job, Monitor& monitor) {
   };
   if (monitor.ranks() && !problem.ranks) check_same_problem(*monitor.ranks(), data);
   if (CheckpointFolder* checkpoint = job.context.checkpoint) {
-    OptionValues options = recorded_options(job.options, from);
+    OptionValues options = recorded_options(job.options, job.context);
     if (problem.stored)
       options.emplace_back("memory", job.memory.text());  // It decides the rows' order.
     checkpoint->begin(options, data);
@@ -134,7 +134,7 @@ Model fit_rows(TrainingRows given, const FitOptions& options, const FitContext& 
 
   TrainingRecord record = decided.record;
   record.preset = context.from ? context.from->record().preset : find_recipe(options.preset).name;
-  record.options = recorded_options(job.options, context.from);
+  record.options = recorded_options(job.options, job.context);
   record.notes.insert(record.notes.end(), encoded.notes.begin(), encoded.notes.end());
   if (context.on_start) context.on_start(encoded.encoder, encoded.decoder, record);
 

@@ -67,8 +67,13 @@ void check_options(const FitOptions& options, const FitContext& context) {
   }
 }
 
-OptionValues recorded_options(const FitOptions& options, const Model* from) {
+OptionValues recorded_options(const FitOptions& options, const FitContext& context) {
   OptionValues values = given_options(options);
+  for (const auto& given : context.read_options) {  // The others are about one file's bytes.
+    if (given.first == "type" || given.first == "missing" || given.first == "decimal")
+      values.push_back(given);
+  }
+  const Model* from = context.from;
   if (!from) return values;
   for (const auto& earlier : from->record().options) {
     const bool is_fixed = std::ranges::count(kFixedOptions, earlier.first) > 0;

@@ -21,7 +21,7 @@ void check_examples(const Examples& examples);
 void check_options(const FitOptions& options, const FitContext& context);
 
 /// The given options, and those of the earlier model that still hold, if there is one.
-OptionValues recorded_options(const FitOptions& options, const Model* from);
+OptionValues recorded_options(const FitOptions& options, const FitContext& context);
 
 /// The split that further training should keep, if the model has one.
 std::optional<SplitRule> split_of(const TrainingRecord& record);

@@ -32,6 +32,8 @@ struct FitContext {
   const Model* from = nullptr;
   /// Columns whose type the user gave, and which therefore stay even if they look like identifiers.
   std::vector<std::string> typed_columns = {};
+  /// How the cells were read, from `given_options`. It is only recorded, to train the same again.
+  OptionValues read_options = {};
   /// Time that counts against the time limit already, such as that for reading.
   double seconds_spent = 0;
   ProgressCallback on_progress = {};

@@ -330,4 +330,14 @@ void CheckpointFolder::fail_with(int error) const {
   throw Error(shown_ + ": cannot be used: " + std::generic_category().message(error));
 }
 
+void run_to_the_end(CheckpointFolder* folder, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Diverged&) {
+    if (folder) folder->remove();
+    throw;
+  }
+  if (folder) folder->remove();
+}
+
 }  // namespace moonlet

@@ -93,4 +93,8 @@ class CheckpointFolder {
   bool has_failed_ = false;
 };
 
+/// Calls `work`, which fits a model and makes it safe, and then removes `folder` if there is one.
+/// A failure leaves the folder to resume from, unless the run diverged: it could only do so again.
+void run_to_the_end(CheckpointFolder* folder, const std::function<void()>& work);
+
 }  // namespace moonlet
