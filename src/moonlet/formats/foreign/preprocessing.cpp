@@ -99,8 +99,8 @@ std::vector<Step> Preprocessing::steps_to(int step) const {
       throw Error("the input " + in_quotes(column.name) + " must be one-hot encoded first");
     }
     const auto slot = [&](const std::string& text) {
-      return column.slot_of(text.empty() ? std::nan("")
-                                         : encoder_.category_index(use.column).find(text));
+      const auto gap_slot = static_cast<std::int32_t>(column.categories.size());
+      return text.empty() ? gap_slot : encoder_.category_index(use.column).find(text);
     };
     gather.columns.push_back(use.category ? place.first_extra + slot(*use.category) : place.value);
     const double rest = use.shift + use.scale * column.center;
