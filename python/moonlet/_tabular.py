@@ -153,6 +153,11 @@ class BaseTabular(BaseEstimator):
         if classes is not None:
             self.classes_ = classes
 
+    @property
+    def scores_known_groups_(self) -> dict[str, float]:
+        """Scores on held-out rows of groups that training saw. Empty if rows are not in groups."""
+        return dict(self.model_.facts()["scores_known_groups"])
+
     def _named_like(self, frame: Frame, names: list[str], has_names: bool) -> Frame:
         """Columns go by name if both sides have names, and otherwise by position."""
         if frame.has_names and (has_names or set(names) <= set(frame.names)):
@@ -332,6 +337,8 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
         The labels, in the order of `predict_proba`'s columns.
     scores_ : dict
         Scores on held-out rows, which `scored_on_` describes.
+    scores_known_groups_ : dict
+        Where rows come in groups, `scores_` is for new groups and this for known ones.
     left_out_ : dict
         The columns that the model does not use, and why.
     notes_ : list of str
@@ -391,6 +398,8 @@ class TabularRegressor(RegressorMixin, BaseTabular):
     ----------
     scores_ : dict
         Scores on held-out rows, which `scored_on_` describes.
+    scores_known_groups_ : dict
+        Where rows come in groups, `scores_` is for new groups and this for known ones.
     left_out_ : dict
         The columns that the model does not use, and why.
     notes_ : list of str

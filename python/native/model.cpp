@@ -153,17 +153,21 @@ nb::dict facts_of(const Model& model) {
   for (const ColumnEncoding& column : model.encoder().columns()) columns.append(column.name);
   nb::dict left_out;
   for (const auto& [column, why] : record.left_out) left_out[nb::cast(column)] = why;
-  nb::dict scores;
-  for (const Metric& metric : record.scores.metrics) {
-    scores[nb::cast(metric.name)] =
-        std::isfinite(metric.value) ? nb::cast(metric.value) : nb::none();
-  }
+  const auto by_name = [](const Scores& scores) {
+    nb::dict values;
+    for (const Metric& metric : scores.metrics) {
+      values[nb::cast(metric.name)] =
+          std::isfinite(metric.value) ? nb::cast(metric.value) : nb::none();
+    }
+    return values;
+  };
   nb::dict facts;
   facts["task"] = name_of(model.decoder().task);
   facts["classes"] = model.decoder().classes;
   facts["columns"] = columns;
   facts["left_out"] = left_out;
-  facts["scores"] = scores;
+  facts["scores"] = by_name(record.scores);
+  facts["scores_known_groups"] = by_name(record.scores_known_groups);
   facts["rows"] = record.rows;
   facts["options"] = record.options;
   facts["scored_on"] = record.scored_on;

@@ -43,6 +43,16 @@ def test_a_loaded_model_is_cloned_with_its_options(customers, tmp_path):
     assert_array_equal(again.predict_proba(X), model.predict_proba(X))
 
 
+def test_known_groups_have_scores_of_their_own():
+    random = np.random.RandomState(0)
+    store = random.randint(0, 40, 1200)
+    X = pd.DataFrame({"store_id": [f"s{n}" for n in store], "price": random.normal(size=1200)})
+    y = 3 * random.normal(size=40)[store] + X.price.to_numpy()
+    model = TabularRegressor(preset="plain").fit(X, y)
+    assert model.scores_["r2"] < 0.5 < 0.9 < model.scores_known_groups_["r2"]
+    assert TabularRegressor(**QUICK, split="random").fit(X, y).scores_known_groups_ == {}
+
+
 def test_score_matches_labels_as_evaluate_does(numbers):
     X, y = numbers[0], numbers[1]["classes"]
     model = TabularClassifier(**QUICK).fit(X, y)
