@@ -1,7 +1,7 @@
 #pragma once
 
 #include "moonlet/base/message.hpp"
-#include "moonlet/fit/progress/monitor.hpp"
+#include "moonlet/model/progress.hpp"
 
 namespace moonlet::cli {
 

@@ -97,8 +97,12 @@ TEST_F(Command, FurtherTrainingKeepsTheGroupsApart) {
              std::to_string(row % 20) + ".5\n";
   }
   write("t.csv", table);
-  for (const char* script : {"train t.csv -o a", "moonlet train t.csv --from a -o b",
-                             "moonlet train t.csv --from b -o c"}) {
+  for (const char* script : {"train t.csv -o a", "moonlet train t.csv --from a -o b"}) {
+    EXPECT_THAT(run(script).out, HasSubstr("known groups")) << script;
+  }
+  for (const char* script :
+       {"train t.csv --split group:patient -o a", "moonlet train t.csv --from a -o b",
+        "moonlet train t.csv --from b -o c"}) {
     EXPECT_THAT(run(script).out, HasSubstr("whole groups of \"patient\"")) << script;
   }
   EXPECT_EQ(run("cut -d, -f2- t.csv | moonlet train - --from c").status, 1);

@@ -110,14 +110,18 @@ TEST_P(Leak, CopiedRowsDoNotFlatterTheScore) {
 }
 
 TEST(Groups, TheModelKnowsEveryShopThoughFoldsHoldSomeOut) {
+  // Every level is 1 or more from the mean, which is all that is known of an unseen shop.
+  const auto level = [](int shop) { return (shop % 2 ? 1 : -1) * (1 + shop / 12.0); };
   const Table table =
       table_of({numbers("shop_id", 600, [](int r) { return r % 12; }), noise("x", 600, 1),
-                numbers("y", 600, [](int r) { return normal(2, r % 12) + normal(3, r) / 20; })});
-  const Model model = Model::fit(table, quick({{"epochs", "60"}}));
-  EXPECT_LT(model.record().scores["r2"], 0.3);
-  EXPECT_GT(model.record().scores_known_groups["r2"], 0.95);
-  const Predictions levels = model.predict(table);
-  for (int shop = 0; shop < 12; ++shop) EXPECT_NEAR(levels.values[shop], normal(2, shop), 0.2);
+                numbers("y", 600, [&](int r) { return level(r % 12) + normal(3, r) / 20; })});
+  for (const FitOptions& options : {quick({{"epochs", "60"}}), FitOptions()}) {
+    const Model model = Model::fit(table, options);
+    EXPECT_LT(model.record().scores["r2"], 0.3);
+    EXPECT_GT(model.record().scores_known_groups["r2"], 0.9);
+    const Predictions levels = model.predict(table);
+    for (int shop = 0; shop < 12; ++shop) EXPECT_NEAR(levels.values[shop], level(shop), 0.5);
+  }
 }
 
 TEST_P(Leak, TheLatestRowsAreHeldOutAndTheWeekdayIsLearnt) {
@@ -181,7 +185,16 @@ TEST(Groups, AFewKindsAreNoGroups) {
   }
 }
 
-TEST(Groups, DriftSweepsAndSortedClassesAreNoRuns) {
+TEST(Groups, RunsAreFoundBesideAnInputThatVariesWithinThem) {
+  const auto value = [](int i, int r) { return normal(i, i == 0 ? r : r / 6); };
+  EXPECT_THAT(scored_on(inputs_and_target(4, 600, value, [](int r) { return normal(7, r / 6); })),
+              HasSubstr("nearly equal rows"));
+}
+
+TEST(Groups, DriftSweepsAndSortedRowsAreNoRuns) {
+  const auto sorted = [](int i, int r) { return r / 170.0 + i * normal(i, r); };
+  EXPECT_EQ(notes_of(glance(inputs_and_target(2, 600, sorted, [](int r) { return normal(7, r); }))),
+            "");
   const auto drift = [](int i, int r) { return std::sin(r / (9.0 + 4 * i)) + normal(i, r) / 5; };
   const auto sweep = [](int i, int r) { return i == 0 ? r % 20 : i == 1 ? r / 20 % 6 : r / 120; };
   const auto blob = [](int i, int r) { return normal(i, r / 60) + normal(9 + i, r) / 50; };

@@ -9,7 +9,7 @@
 
 #include "moonlet/columns/encoder_learner.hpp"
 #include "moonlet/fit/rows/feature_packing.hpp"
-#include "moonlet/fit/rows/file_shares.hpp"
+#include "moonlet/fit/rows/file_assignment.hpp"
 #include "moonlet/fit/rows/packed_chunk.hpp"
 #include "moonlet/fit/rows/shuffled_file.hpp"
 #include "tests/model/tables.hpp"
@@ -130,10 +130,10 @@ TEST(EncoderLearner, KeepsFrequentCategoriesInBoundedMemoryWhereverTheyStand) {
   EXPECT_TRUE(column.pools_rare);
 }
 
-TEST(FileShares, FilesAreSharedOnlyWhereRanksWouldWait) {
+TEST(FileAssignment, FilesAreSharedOnlyWhereRanksWouldWait) {
   const auto dealt = [](const std::vector<std::size_t>& sizes, int ranks) {
     std::string text;
-    for (const FileShare& share : deal_files(sizes, ranks)) {
+    for (const FileAssignment& share : deal_files(sizes, ranks)) {
       text += std::to_string(share.ranks) + "x" +
               std::to_string(share.end_file - share.first_file) + " ";
     }

@@ -4,7 +4,7 @@
 #include <filesystem>
 
 #include "moonlet/fit/recipes/recipe.hpp"
-#include "moonlet/fit/rows/file_shares.hpp"
+#include "moonlet/fit/rows/file_assignment.hpp"
 #include "moonlet/fit/rows/memory_budget.hpp"
 #include "moonlet/io/byte_source.hpp"
 #include "moonlet/table/column_names.hpp"
@@ -152,10 +152,11 @@ class Loader {
                           .most_held = memory_.budget(part_ * budget::kHeldPipe),
                           .first_file = own_.first_file,
                           .end_file = own_.end_file};
-    if (shares_.size() > 1) {
+    if (assignments_.size() > 1) {
       request_.streaming->broadcast = [&](std::size_t file, const Serialize& list) {
         ranks_->broadcast(
-            list, std::ranges::upper_bound(shares_, file, {}, &FileShare::end_file)->first_rank);
+            list, std::ranges::upper_bound(assignments_, file, {}, &FileAssignment::end_file)
+                      ->first_rank);
       };
     }
     report_ = source_->read(request_, [&](Examples& chunk, std::size_t file) {
@@ -176,8 +177,10 @@ class Loader {
     }
     // Every rank must deal alike, even if it sees another copy of the files.
     ranks_->broadcast([&](StateArchive& archive) { archive.list(sizes); });
-    shares_ = deal_files(sizes, ranks_->size());
-    own_ = *(std::ranges::upper_bound(shares_, ranks_->rank(), {}, &FileShare::first_rank) - 1);
+    assignments_ = deal_files(sizes, ranks_->size());
+    own_ =
+        *(std::ranges::upper_bound(assignments_, ranks_->rank(), {}, &FileAssignment::first_rank) -
+          1);
     store_->take_turns(ranks_->rank() - own_.first_rank, own_.ranks);
   }
 
@@ -186,7 +189,7 @@ class Loader {
     release_free_memory();
     if (!ranks_) return;
     const Notes own = std::exchange(report_.notes, {});
-    for (const FileShare& share : shares_) {
+    for (const FileAssignment& share : assignments_) {
       Notes lines = own;
       const Serialize list = [&](StateArchive& archive) {
         archive.size_of(lines);
@@ -194,7 +197,7 @@ class Loader {
       };
       ranks_->broadcast(list, share.first_rank);
       const std::string reader =
-          shares_.size() > 1 ? "Rank " + std::to_string(share.first_rank) + ": " : "";
+          assignments_.size() > 1 ? "Rank " + std::to_string(share.first_rank) + ": " : "";
       for (const Message& line : lines) report_.notes.push_back(reader + line);
     }
   }
@@ -214,8 +217,8 @@ class Loader {
   double part_;
   std::unique_ptr<TableSource> source_;
 
-  std::vector<FileShare> shares_;
-  FileShare own_;
+  std::vector<FileAssignment> assignments_;
+  FileAssignment own_;
   std::unique_ptr<RowStore> store_;
   ReadReport report_;
 };

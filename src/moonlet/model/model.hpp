@@ -10,8 +10,8 @@
 
 #include "moonlet/base/message.hpp"
 #include "moonlet/columns/encoder.hpp"
-#include "moonlet/fit/progress/monitor.hpp"
 #include "moonlet/model/options.hpp"
+#include "moonlet/model/progress.hpp"
 #include "moonlet/nn/layer.hpp"
 #include "moonlet/table/examples.hpp"
 #include "moonlet/tasks/decoder.hpp"
@@ -19,7 +19,9 @@
 
 namespace moonlet {
 
+class CheckpointFolder;
 class Model;
+class Ranks;
 
 /// What `fit` takes besides its options.
 struct FitContext {

@@ -2,31 +2,16 @@
 
 #include <atomic>
 #include <chrono>
-#include <functional>
 #include <optional>
 #include <string>
 #include <thread>
 
-#include "moonlet/base/error.hpp"
+#include "moonlet/model/progress.hpp"
 
 namespace moonlet {
 
 class CheckpointFolder;
 class Ranks;
-
-struct Progress {
-  double done = 0;  ///< From 0 to 1.
-  double loss = 0;
-  double seconds_left = 0;
-};
-
-/// Called about 20 times a second, on the thread that called `fit`. Return false to cancel.
-using ProgressCallback = std::function<bool(const Progress&)>;
-
-class Cancelled : public Error {
- public:
-  Cancelled() : Error("training was cancelled") {}
-};
 
 /// A recipe's link to its caller: progress, cancelling, the time limit and the checkpoint.
 class Monitor {
@@ -34,7 +19,7 @@ class Monitor {
   Monitor(ProgressCallback callback, std::optional<double> time_limit, CheckpointFolder* checkpoint,
           Ranks* ranks = nullptr);
 
-  /// Any thread may call this, as often as it likes, with the share of the whole recipe that is
+  /// Any thread may call this, as often as it likes, with the fraction of the whole recipe that is
   /// done. Returns false once the time is up; throws `Cancelled` if the caller has asked for that.
   bool report(double done, double loss);
 

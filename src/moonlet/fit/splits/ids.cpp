@@ -123,7 +123,7 @@ bool order_matters(const Partition& partition, const Likeness& likeness, double 
   }
   const double error = std::hypot(likeness.error(static_cast<double>(pairs.size())),
                                   within * likeness.error(partition.effective_groups));
-  return likeness.of(pairs) > std::min(within / 2, 3 * error);
+  return likeness.of(pairs) > std::min(within / 3, 3 * error);
 }
 
 /// Whether a column of numbers could be codes, by its name and its values alone. Small codes number

@@ -10,7 +10,8 @@ namespace {
 
 /// A row that is nearer than this to the one before goes on its run.
 constexpr double kNear = 0.4;
-/// The mean distance at which a new run starts. Drifting rows stay just above `kNear`.
+/// An input moves less than this on an average step, and more where a run ends. Drifting rows
+/// that are not near stay just above `kNear`.
 constexpr double kJump = 0.75;
 /// The fraction of steps that must be near, beyond that of unrelated rows. Runs of two give 0.5.
 constexpr double kFewestNearSteps = 0.3;
@@ -40,43 +41,58 @@ std::optional<Runs> Runs::find(const Stretches& sample, std::span<const std::siz
   const RowList& rows = sample.rows;
   RowList unrelated;
   for (const std::uint32_t row : rows) unrelated.push_back(rows[Random(1).bits(row) % rows.size()]);
+  // Only the inputs that change little from row to row count, and they must be most.
   Runs runs;
+  std::size_t varying = 0;
   for (const std::size_t i : inputs) {
-    double sum = 0;
-    for (std::size_t k = 0; k < rows.size(); ++k)
-      sum += cell_distance(table.columns[i], rows[k], unrelated[k]);
-    if (sum > 0) runs.scales_.emplace_back(i, sum / static_cast<double>(rows.size()));
+    double by_chance = 0;
+    double by_step = 0;
+    for (std::size_t k = 1; k < rows.size(); ++k) {
+      by_chance += cell_distance(table.columns[i], rows[k], unrelated[k]);
+      by_step += cell_distance(table.columns[i], rows[k], rows[k - 1]);
+    }
+    varying += by_chance > 0;
+    if (by_step < kJump * by_chance)
+      runs.scales_.emplace_back(i, by_chance / static_cast<double>(rows.size()));
   }
-  if (runs.scales_.size() < 2) return std::nullopt;
+  const auto are_most = [&](std::size_t count) { return count >= 2 && 2 * count > varying; };
+  if (!are_most(runs.scales_.size())) return std::nullopt;
 
-  const Column& target = table.columns[table.index_of(decoder.targets[0].name)];
+  const std::size_t target = table.index_of(decoder.targets[0].name);
   std::size_t steps = 0, near_steps = 0, near_by_chance = 0, jumps = 0;
-  double jump_sum = 0, span_sum = 0, chance_sum = 0;
+  std::vector<double> jump_sums(runs.scales_.size());
+  double span_sum = 0;
   for (std::size_t k = 1, first = 0; k < rows.size(); ++k) {
     if (sample.chunk->position(rows[k]) != sample.chunk->position(rows[k - 1]) + 1) {
       first = k;
       continue;
     }
+    const auto differs = [&](std::size_t i) {
+      return cells_differ(table.columns[i], rows[k - 1], rows[k]);
+    };
+    if (!differs(target) && std::ranges::none_of(inputs, differs)) continue;  // A copy.
     const double step = runs.distance(table, rows[k - 1], rows[k]);
-    if (step == 0 && !cells_differ(target, rows[k - 1], rows[k])) continue;  // A copy.
-    const double by_chance = runs.distance(table, rows[k], unrelated[k]);
     ++steps;
-    chance_sum += by_chance;
-    near_by_chance += by_chance < kNear;
+    near_by_chance += runs.distance(table, rows[k], unrelated[k]) < kNear;
     near_steps += step < kNear;
     if (step < kNear) continue;
     ++jumps;
-    jump_sum += step;
+    for (std::size_t j = 0; j < jump_sums.size(); ++j) {
+      const auto [i, scale] = runs.scales_[j];
+      jump_sums[j] += cell_distance(table.columns[i], rows[k - 1], rows[k]) / scale;
+    }
     span_sum += runs.distance(table, rows[std::exchange(first, k)], rows[k - 1]);
   }
   const auto mean = [](auto sum, std::size_t count) {
     return static_cast<double>(sum) / static_cast<double>(count);
   };
   if (jumps + 1 < fewest_groups(decoder)) return std::nullopt;
+  // An input by which the rows are sorted does not jump with the others.
+  const auto jumps_far = [&](double sum) { return mean(sum, jumps) >= kJump; };
+  if (!are_most(std::ranges::count_if(jump_sums, jumps_far))) return std::nullopt;
   // A run ends near where it began, which a sweep through a grid of settings does not.
   if (mean(near_steps, steps) < mean(near_by_chance, steps) + kFewestNearSteps ||
-      mean(jump_sum, jumps) < kJump * mean(chance_sum, steps) ||
-      mean(span_sum, jumps) > kNear * mean(chance_sum, steps)) {
+      mean(span_sum, jumps) > kNear) {
     return std::nullopt;
   }
   runs.block_rows_ = 1 + std::min(kRunsInBlock * steps / jumps, all_rows / kFewestBlocks);

@@ -23,7 +23,7 @@ class Runs {
   /// About 1 for unrelated rows.
   double distance(const Table& table, std::size_t a, std::size_t b) const;
 
-  /// Each input that varies, and the mean distance of its cells in unrelated rows.
+  /// Each input that is steady within a run, and the mean distance of its cells in unrelated rows.
   std::vector<std::pair<std::size_t, double>> scales_;
   std::size_t block_rows_ = 1;
 };

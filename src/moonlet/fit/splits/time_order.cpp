@@ -10,8 +10,9 @@
 namespace moonlet {
 namespace {
 
-/// Fewer steps than this are in order too easily by chance.
+/// Fewer steps than these may be the settings of an experiment, or in order by chance.
 constexpr std::size_t kFewestSteps = 10;
+constexpr std::size_t kFewestDateSteps = 4;
 /// Dates may start again once in so many steps, as in one shop's log after another's.
 constexpr std::size_t kStepsPerRestart = 10;
 
@@ -100,7 +101,9 @@ std::optional<TimeColumns> find_time_order(const Table& table,
       const bool holds_dates = column.is_date() || (!column.categories.empty() &&
                                                     !parse_plain_number(column.categories[0]));
       TimeColumns time = time_in_column(table, i);
-      if (is_in_order(time.times(table), holds_dates, kFewestSteps)) return time;
+      if (is_in_order(time.times(table), holds_dates,
+                      holds_dates ? kFewestDateSteps : kFewestSteps))
+        return time;
     }
   }
   return join_units(table, std::move(units));

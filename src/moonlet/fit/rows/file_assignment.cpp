@@ -1,4 +1,4 @@
-#include "moonlet/fit/rows/file_shares.hpp"
+#include "moonlet/fit/rows/file_assignment.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -19,42 +19,42 @@ class Dealer {
     deal({0, ranks, 0, sizes.size()});
   }
 
-  std::vector<FileShare> take() { return std::move(shares_); }
+  std::vector<FileAssignment> take() { return std::move(assignments_); }
 
  private:
-  double load(const FileShare& share) const {
-    return (before_[share.end_file] - before_[share.first_file]) / share.ranks;
+  double load(const FileAssignment& assignment) const {
+    return (before_[assignment.end_file] - before_[assignment.first_file]) / assignment.ranks;
   }
 
   /// Cuts it where the two sides are most even.
-  void deal(const FileShare& whole) {
-    std::optional<std::pair<FileShare, FileShare>> best;
+  void deal(const FileAssignment& whole) {
+    std::optional<std::pair<FileAssignment, FileAssignment>> best;
     double best_load = most_per_rank_;
     for (std::size_t cut = whole.first_file + 1; whole.ranks > 1 && cut < whole.end_file; ++cut) {
       const auto due =
           static_cast<int>(std::lround((before_[cut] - before_[whole.first_file]) / load(whole)));
       const int lower_ranks = std::clamp(due, 1, whole.ranks - 1);
-      const FileShare lower{whole.first_rank, lower_ranks, whole.first_file, cut};
-      const FileShare upper{whole.first_rank + lower_ranks, whole.ranks - lower_ranks, cut,
-                            whole.end_file};
+      const FileAssignment lower{whole.first_rank, lower_ranks, whole.first_file, cut};
+      const FileAssignment upper{whole.first_rank + lower_ranks, whole.ranks - lower_ranks, cut,
+                                 whole.end_file};
       if (const double most = std::max(load(lower), load(upper)); most < best_load) {
         best.emplace(lower, upper);
         best_load = most;
       }
     }
-    if (!best) return shares_.push_back(whole);
+    if (!best) return assignments_.push_back(whole);
     deal(best->first);
     deal(best->second);
   }
 
   std::vector<double> before_ = {0};  ///< The bytes of all the files before each.
   double most_per_rank_;
-  std::vector<FileShare> shares_;
+  std::vector<FileAssignment> assignments_;
 };
 
 }  // namespace
 
-std::vector<FileShare> deal_files(std::span<const std::size_t> sizes, int ranks) {
+std::vector<FileAssignment> deal_files(std::span<const std::size_t> sizes, int ranks) {
   return Dealer(sizes, ranks).take();
 }
 

@@ -7,7 +7,7 @@
 namespace moonlet {
 
 /// Some consecutive ranks, and the consecutive files that each of them parses.
-struct FileShare {
+struct FileAssignment {
   int first_rank = 0;
   int ranks = 1;
   std::size_t first_file = 0;
@@ -16,6 +16,6 @@ struct FileShare {
 
 /// Gives each rank files of its own where that leaves none with far more bytes than the others.
 /// Otherwise several get the same files, and take turns to keep their rows.
-std::vector<FileShare> deal_files(std::span<const std::size_t> sizes, int ranks);
+std::vector<FileAssignment> deal_files(std::span<const std::size_t> sizes, int ranks);
 
 }  // namespace moonlet
