@@ -74,7 +74,7 @@ TEST(Prediction, BareSeparatorsAreARowOfGapsIfDataFollows) {
   const ColumnRequest request = trained_on("a,b,y\n1,x,1\n");
   EXPECT_EQ(predicted("a,b\n,\n1,x\n\n\"\", \r\n2,y\n,\n\n\"\",\"\"\r\n", request),
             "nc:a,b\n,\n1,x\n,\n2,y\n");
-  EXPECT_EQ(predicted("a,b\n1,\"x\n,\n\"\n,\n", request), "nc:a,b\n1,\"x\n,\"\n");
+  EXPECT_EQ(predicted("a,b\n1,\"x\n,\n\"\n,\n", request), "nc:a,b\n1,\"x\n,\n\"\n");
   EXPECT_EQ(read("a,b\n1,x\n,\n2,y\n").table.rows(), 2);
 
   // These runs of blank rows are longer than what is read at once.
