@@ -4,12 +4,11 @@
 #include <nanobind/stl/vector.h>
 
 #include <atomic>
-#include <cfloat>
 #include <deque>
 
 #include "moonlet/base/rounding.hpp"
+#include "moonlet/columns/usual_values.hpp"
 #include "moonlet/kernels/parallel.hpp"
-#include "moonlet/kernels/raw_values.hpp"
 #include "moonlet/model/model.hpp"
 #include "python/native/arrays.hpp"
 #include "python/native/frames.hpp"
@@ -27,32 +26,10 @@ bool takes_numbers_as_they_are(const ColumnEncoding& column) {
   return column.type == ColumnType::NUMBER && column.notation.missing.empty();
 }
 
-/// Finds out, far sooner than counting them would, whether rows hold any `UnusualRows` or infinity.
-class Lookout {
- public:
-  explicit Lookout(const Encoder& encoder) {
-    for (int input = 0; input < encoder.raw_width(); ++input) {
-      const ColumnEncoding& column = encoder.columns()[encoder.column_of(input)];
-      const auto [low, high] = column.usual_range();
-      lows_.push_back(column.is_category() && !column.vocabulary ? 0 : std::max(low, -DBL_MAX));
-      highs_.push_back(std::min(high, DBL_MAX));
-      gaps_.push_back(column.gaps > 0 ? lows_.back() : -HUGE_VAL);
-    }
-  }
-
-  template <class Real>
-  bool all_usual(const Real* raw, int rows) const {
-    return kernels::all_within(raw, rows, {lows_, highs_, gaps_});
-  }
-
- private:
-  std::vector<double> lows_, highs_, gaps_;
-};
-
 class Predictor {
  public:
   Predictor(const Model& model, std::vector<Source> sources, const TableEncoder* table)
-      : model_(model), sources_(std::move(sources)), table_(table), lookout_(model.encoder()) {
+      : model_(model), sources_(std::move(sources)), table_(table), usual_values_(model.encoder()) {
     const Numbers* first = sources_.front().array;
     bool in_order = first && first->is_packed() && first->cols() == model.inputs();
     for (int i = 0; in_order && i < model.inputs(); ++i) in_order = sources_[i].column == i;
@@ -71,7 +48,7 @@ class Predictor {
       parallel_for(tiles, threads, [&](int index) {
         const Range tile = even_part(rows, tiles, index);
         const auto take = [&](const auto* raw) {
-          if (!lookout_.all_usual(raw, tile.count)) {
+          if (!usual_values_.cover(raw, tile.count)) {
             usual = false;
             const auto* end = raw + std::size_t{1} * tile.count * model_.inputs();
             if (std::any_of(raw, end, [](double x) { return std::isinf(x); })) return;
@@ -117,7 +94,7 @@ class Predictor {
   const Model& model_;
   std::vector<Source> sources_;
   const TableEncoder* table_;
-  Lookout lookout_;
+  UsualValues usual_values_;
   const Numbers* whole_ = nullptr;  ///< An array whose rows are the model's raw rows.
 };
 
