@@ -203,6 +203,6 @@ def test_import_model(agree, tmp_path):
     torch.onnx.export(network, (ROWS,), tmp_path / "net.onnx", dynamo=False)
     model = moonlet.import_model(tmp_path / "net.onnx")
     agree(model.predict(ROWS.numpy()), network(ROWS))
-    assert "`task`" in model.notes_[0] and "`targets`" in model.notes_[-1]
+    assert "`task='classify'`" in model.notes_[0] and "`targets`" in model.notes_[-1]
     with pytest.raises(ValueError, match="`activation`"):
         moonlet.import_model(tmp_path / "net.safetensors")
