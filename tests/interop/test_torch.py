@@ -204,5 +204,5 @@ def test_import_model(agree, tmp_path):
     model = moonlet.import_model(tmp_path / "net.onnx")
     agree(model.predict(ROWS.numpy()), network(ROWS))
     assert "`task='classify'`" in model.notes_[0] and "`targets`" in model.notes_[-1]
-    with pytest.raises(ValueError, match="`activation`"):
+    with pytest.raises(ValueError, match="`activation='relu'`"):
         moonlet.import_model(tmp_path / "net.safetensors")
