@@ -22,7 +22,14 @@ from ._options import (
     with_options,
 )
 from ._progress import ProgressBar, is_watched
-from ._targets import Named, classes_from_text, label_column, number_column, split_targets
+from ._targets import (
+    Named,
+    classes_from_text,
+    grown_classes,
+    label_column,
+    number_column,
+    split_targets,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -116,7 +123,9 @@ class BaseTabular(BaseEstimator):
                     rows, validation, start_from.model_ if start_from else None, fit_options,
                     read_options, frame.names if is_array else [], folder, checkpoint_every, bar,
                 )  # fmt: skip
-        classes = getattr(start_from, "classes_", classes)
+        earlier = getattr(start_from, "classes_", None)
+        if earlier is not None and classes is not None:
+            classes = grown_classes(earlier, classes, model)
         self._adopt(model, rows.input_names(), frame.has_names, classes)
         if is_shown:
             left_out = [f"Left out {name!r}: {why}." for name, why in self.left_out_.items()]

@@ -92,3 +92,14 @@ def classes_from_text(texts: list[str], are_numbers: bool) -> NDArray[Any]:
     if [text.lower() for text in texts] == ["false", "true"]:
         return np.array([False, True])
     return np.array(texts, object)
+
+
+def grown_classes(earlier: NDArray[Any], given: NDArray[Any], model: _native.Model) -> NDArray[Any]:
+    """The labels of a model that went on from one with the `earlier` ones, on rows with `given`."""
+    texts = model.facts().get("classes", [])
+    if len(texts) <= len(earlier):
+        return earlier
+    labels = {text_of(label): label for label in [*given.tolist(), *earlier.tolist()]}
+    if all(text in labels for text in texts):
+        return np.array([labels[text] for text in texts], np.result_type(earlier, given))
+    return classes_from_text(texts, model.targets()[0][1] == "number")

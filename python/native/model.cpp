@@ -64,7 +64,7 @@ nb::object choose(const Model& model, nb::handle probabilities) {
   const Decoder& decoder = model.decoder();
   const Array held(probabilities);
   const auto values = prediction_values(model, held);
-  const bool is_multilabel = decoder.task == Task::MULTILABEL;
+  const bool is_multilabel = decoder.has_labels();
   nb::object result = is_multilabel ? new_array(Element::INT64, held.rows(), held.cols())
                                     : new_array(Element::INT64, held.rows());
   const Array chosen(result);

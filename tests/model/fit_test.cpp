@@ -98,19 +98,30 @@ TEST(Fit, LearnsScalingAndCategoriesFromTrainingRowsAlone) {
   EXPECT_THAT(notes_of(model), HasSubstr("50 rows had a value far outside"));
 }
 
-TEST(Fit, AClassThatComesLateDoesNotFlattenTheProbabilities) {
+/// What must hold for one small network, and for the default preset.
+class FitPreset : public testing::TestWithParam<bool> {
+ protected:
+  static FitOptions with(const OptionValues& more = {}) {
+    FitOptions options = GetParam() ? quick() : FitOptions();
+    for (const auto& [name, value] : more) set_option(options, name, value);
+    return options;
+  }
+};
+INSTANTIATE_TEST_SUITE_P(PlainAndDefault, FitPreset, testing::Bool());
+
+TEST_P(FitPreset, AClassThatComesLateDoesNotFlattenTheProbabilities) {
   const Column a = noise("a", 500, 1);
   const auto label = [&](int r) { return r > 420 && r % 2 ? "new" : a.values[r] > 0 ? "x" : "y"; };
   const Table table =
       table_of({a, numbers("time", 500, [](int r) { return r; }), texts("y", 500, label)});
-  EXPECT_GT(Model::fit(table, quick()).decoder().scales[0], 0.9);
+  EXPECT_GT(Model::fit(table, with()).decoder().scales[0], 0.9);
 }
 
-TEST(Fit, ProbabilitiesStayCalibratedUnderClassWeights) {
+TEST_P(FitPreset, ProbabilitiesStayCalibratedUnderClassWeights) {
   const Table fresh = rare_class(10'000, 2);
-  const Model usual = Model::fit(rare_class(3000, 1), quick());
-  const Model balanced = Model::fit(rare_class(3000, 1), quick({{"class-weight", "balanced"}}));
-  const Model eager = Model::fit(rare_class(3000, 1), quick({{"threshold", "0.05"}}));
+  const Model usual = Model::fit(rare_class(3000, 1), with());
+  const Model balanced = Model::fit(rare_class(3000, 1), with({{"class-weight", "balanced"}}));
+  const Model eager = Model::fit(rare_class(3000, 1), with({{"threshold", "0.05"}}));
   EXPECT_EQ(usual.record().scores.metrics[0].name, "recall");
   EXPECT_EQ(usual.decoder().classes[usual.decoder().positive], "fraud");
   const EvaluateOptions no_importance{.importance_rows = 0};
@@ -140,11 +151,11 @@ TEST(Fit, CopesWhenFewRowsHaveWeight) {
   }
 }
 
-TEST(Fit, IntervalsCoverTheirShare) {
+TEST_P(FitPreset, IntervalsCoverTheirShare) {
   const auto sum = [](double a, double, double e) { return 5 * a + e; };
   const auto product = [](double a, double, double e) { return std::exp(a + 0.3 * e); };
   for (const bool logs : {false, true}) {
-    FitOptions options = quick();
+    FitOptions options = with();
     options.log_target = logs;
     const Model model = Model::fit(regression(1500, 1, logs ? +product : +sum), options);
     const Table fresh = regression(4000, 2, logs ? +product : +sum);

@@ -282,5 +282,24 @@ TEST(WideFeatures, GoToDiskThoughTheTableFits) {
   EXPECT_GT(model.record().scores["accuracy"], 0.99);
 }
 
+TEST_F(StoredFit, GoesOnWithANewClassAndANewCategoryInPlaceOfTheOld) {
+  const auto line = [](int label, int row) {
+    return cell(8 * label + normal(row, 0)) + "," + (label < 2 ? "old" : "new") +
+           std::to_string(row % 2) + ",c" + std::to_string(label);
+  };
+  const Model first = fit({write("a,b,y", 0, 600, [&](int r) { return line(r / 2 % 2, r); })},
+                          {{"epochs", "30"}}, 1, {}, false);
+  const std::string later = write("a,b,y", 0, 2 * kRows, [&](int r) { return line(2, r); });
+  const Model second = fit({later}, {{"epochs", "1"}}, 2, {.from = &first});
+  EXPECT_THAT(second.encoder().columns()[1].categories,
+              testing::ElementsAre("old0", "old1", "new0", "new1"));
+  for (const int label : {0, 1, 2}) {
+    const double row[] = {8000.0 * label, 1.0 * label};
+    double p[3];
+    second.predict(row, p);
+    EXPECT_EQ(second.decoder().choose(p), label);
+  }
+}
+
 }  // namespace
 }  // namespace moonlet::test

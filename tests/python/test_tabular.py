@@ -119,6 +119,17 @@ def test_validation_rows_and_further_training(customers, command, tmp_path):
     assert second.scores_ == json.loads(printed)["scores"]
 
 
+@pytest.mark.parametrize("labels", [["b", "c", "a"], [5, 30, 10], [0.0, 2.0, 1.0]])
+def test_going_on_adds_classes(labels):
+    rng = np.random.default_rng(0)
+    which = np.arange(300) % 3
+    X, y = 6 * np.eye(3)[which] + rng.normal(size=(300, 3)), np.array(labels)[which]
+    first = TabularClassifier(preset="plain").fit(X[which < 2], y[which < 2])
+    second = TabularClassifier().fit(X, y, start_from=first)
+    assert second.classes_.tolist() == sorted(labels)
+    assert np.mean(second.predict(X) == y) > 0.95
+
+
 def test_prediction_finds_columns_and_categories_however_they_are_spelt(customers, classifier):
     expected = classifier.predict_proba(inputs(customers))
     other = customers.drop(columns="constant").assign(

@@ -2,6 +2,7 @@
 
 #include "moonlet/assess/importance.hpp"
 #include "moonlet/base/random_sample.hpp"
+#include "moonlet/tasks/labels.hpp"
 #include "moonlet/tasks/task.hpp"
 
 namespace moonlet {
@@ -30,6 +31,7 @@ class Evaluator::State {
   void add(const Table& chunk, const Observer& observe) {
     chunk.validate();
     const TargetValues truth = read_truth(model_.decoder(), chunk, options_.weight);
+    if (respelt_.empty()) note_respelt_label(model_.decoder(), chunk, respelt_);
     const auto score = [&](std::size_t first, const Predictions& block) {
       for (std::size_t i = 0; i < block.rows; ++i) {
         const std::size_t row = first + i;
@@ -53,6 +55,7 @@ class Evaluator::State {
     Evaluation evaluation{
         .scores = scorer_->scores(), .baseline = scorer_->baseline(), .notes = unusual_.notes()};
     Notes& notes = evaluation.notes;
+    notes.insert(notes.end(), respelt_.begin(), respelt_.end());
     if (skipped_ > 0) notes.push_back("Skipped " + count_of(skipped_, "row") + " with no target.");
     if (unknown_.rows > 0) {
       notes.push_back(count_of(unknown_.rows, "row") +
@@ -105,6 +108,7 @@ class Evaluator::State {
   std::unique_ptr<Scorer> scorer_;
   UnusualRows unusual_;
   UnusualRows::Count unknown_;
+  Notes respelt_;
   std::size_t skipped_ = 0;
   RandomSample<SampledRow> sample_;
 };

@@ -9,25 +9,17 @@
 #include "moonlet/fit/target_leakage.hpp"
 #include "moonlet/io/number_text.hpp"
 #include "moonlet/tasks/choose_task.hpp"
+#include "moonlet/tasks/labels.hpp"
 
 namespace moonlet {
 namespace {
 
 Message random_overrides() { return " " + option("split", "random") + " overrides that."; }
 
-/// "a", "b" and 3 more.
 std::string names_of(const Table& table, std::span<const std::size_t> columns) {
-  constexpr std::size_t kMostNames = 5;
-  std::string text;
-  for (std::size_t k = 0; k < std::min(columns.size(), kMostNames); ++k) {
-    text += (k == 0                    ? ""
-             : k + 1 == columns.size() ? " and "
-                                       : ", ") +
-            in_quotes(table.columns[columns[k]].name);
-  }
-  return columns.size() > kMostNames
-             ? text + " and " + std::to_string(columns.size() - kMostNames) + " more"
-             : text;
+  std::vector<std::string> names;
+  for (const std::size_t i : columns) names.push_back(table.columns[i].name);
+  return listed(names);
 }
 
 void skip_rows_without_targets(Rows& rows, Decisions& decided) {
@@ -41,6 +33,16 @@ void skip_rows_without_targets(Rows& rows, Decisions& decided) {
       data_loss("Skipped " + count_of(skipped, "row") + " with no target."));
 }
 
+void add_new_classes(const Rows& rows, Decisions& decided) {
+  const auto sample = sample_every_class(rows, decided.roles.targets);
+  const Table& table = sample->examples.table;
+  const Column& labels = table.columns[rows.store() ? 0 : decided.roles.targets[0]];
+  Notes& notes = decided.record.notes;
+  note_respelt_label(decided.decoder, table, notes);
+  const std::vector<std::string> added = add_classes(labels, decided.decoder);
+  if (!added.empty()) notes.emplace_back("New classes: " + listed(added) + ".");
+}
+
 /// Returns the sample's targets.
 TargetValues choose_task(const Rows& rows, const Job& job, Decisions& decided) {
   const std::vector<std::size_t>& columns = decided.roles.targets;
@@ -48,6 +50,7 @@ TargetValues choose_task(const Rows& rows, const Job& job, Decisions& decided) {
   Decoder& decoder = decided.decoder;
   if (job.context.from) {
     decoder = job.context.from->decoder();
+    if (decoder.has_classes()) add_new_classes(rows, decided);
   } else {
     const auto sample = sample_every_class(rows, columns);
     const Table& table = sample->examples.table;

@@ -7,6 +7,7 @@
 #include "moonlet/fit/stages.hpp"
 #include "moonlet/fit/training_files.hpp"
 #include "moonlet/io/number_text.hpp"
+#include "moonlet/tasks/labels.hpp"
 #include "moonlet/train/ranks.hpp"
 
 namespace moonlet {
@@ -83,7 +84,13 @@ struct RowBytes {
 
 std::size_t most_features(const Rows& rows, const RecipePlan& plan, const Decisions& decided,
                           const Job& job) {
-  if (job.context.from) return job.context.from->encoder().width();
+  if (const Model* from = job.context.from) {
+    std::size_t features = from->encoder().width();
+    for (const Column& column : rows.table().columns) {  // Each category may be new.
+      features += std::min<std::size_t>(column.categories.size(), plan.encoding.most_categories);
+    }
+    return features;
+  }
   if (const auto& array = rows.sample().examples.array) return array->columns();
   std::size_t features = most_learnt_features(rows.table(), plan.encoding, decided);
   for (const std::size_t i : decided.roles.inputs()) {
@@ -240,13 +247,21 @@ void encode_kept_rows(Chunk kept, const HoldOut& hold_out, const OutOfFold& out_
                           : encoded.folds[0].train;
   if (decided.split.time) encoded.times = decided.split.time->times(table);
 
+  if (const Model* from = job.context.from) {
+    encoded.rehearsal = Rehearsal(*from, encoded.encoder, encoded.decoder, kept.examples,
+                                  encoded.targets, Random(options.seed));
+    keep_shares_of_lacking_classes(from->decoder(), encoded.decoder);
+  }
+
   const auto validation = job.has_validation() ? read_validation(decided, job, encoded) : nullptr;
   if (validation) hold_out_validation_rows(validation->table, options, encoded);
   const auto is_copied =
       encoded.holds_out_ids ? hold_out_copies(places, encoded.folds) : std::vector<std::uint8_t>();
   const std::size_t all = encoded.targets.rows + std::ranges::count(is_copied, 1);
   const std::size_t width = encoded.encoder.width();
-  encoded.features = std::make_unique_for_overwrite<float[]>(all * width);
+  const std::span<const float> made_up = encoded.rehearsal.features().span();
+  encoded.features = std::make_unique_for_overwrite<float[]>(all * width + made_up.size());
+  std::ranges::copy(made_up, encoded.features.get() + all * width);
   float* const scored_only = encoded.features.get() + count * width;
   encode_examples(encoded.encoder, kept.examples, encoded.features.get(), options.threads, nullptr);
   const FeatureLayout& layout = encoded.encoder.layout();
@@ -294,6 +309,11 @@ Encoded encode(Rows rows, const Decisions& decided, const Job& job) {
   Totals totals = full_pass(rows, sides_of, plan, input_columns(rows, decided, job), decided, job);
   encoded.encoder = std::move(totals.encoder);
   encoded.decoder = std::move(totals.decoder);
+  encoded.notes = std::move(totals.notes);
+  note_near_duplicates(encoded.decoder.targets[0].name, encoded.decoder.classes, encoded.notes);
+  for (const ColumnEncoding& column : encoded.encoder.columns()) {
+    if (column.is_category()) note_near_duplicates(column.name, column.categories, encoded.notes);
+  }
   encoded.largest_weight = totals.counts.largest_weight;
   if (totals.target_outliers.rows > 0)
     encoded.notes.push_back(target_outliers_note(totals.target_outliers));

@@ -1,6 +1,7 @@
 // `Model::fit`, in four stages: decide, encode, train and assess. The first two have files of their
 // own. Each takes values and returns values.
 
+#include "moonlet/fit/continuation/grow_network.hpp"
 #include "moonlet/fit/fingerprint.hpp"
 #include "moonlet/fit/held_out.hpp"
 #include "moonlet/fit/progress/checkpoint_folder.hpp"
@@ -55,6 +56,7 @@ Learnt train(const Encoded& encoded, const Job& job, Monitor& monitor) {
       .holds_out_ids = encoded.holds_out_ids,
       .ranks = encoded.ranks,
       .stored = encoded.stored.get(),
+      .has_grown = from && has_grown(*from, encoded.encoder, decoder),
       .memory = job.memory};
 
   const Serialize data = [&](StateArchive& archive) {
@@ -70,8 +72,12 @@ Learnt train(const Encoded& encoded, const Job& job, Monitor& monitor) {
 
   // It comes first, so that it counts against a time limit.
   FoldOutputs linear = linear_outputs(problem, job.options);
-  Trained trained = from ? continue_training(from->network(), problem, job.options, monitor)
-                         : find_recipe(job.options.preset).train(problem, job.options, monitor);
+  const auto run = [&](const Problem& given) {
+    if (!from) return find_recipe(job.options.preset).train(given, job.options, monitor);
+    return continue_training(*grow_network(*from, encoded.encoder, decoder), given, job.options,
+                             monitor);
+  };
+  Trained trained = encoded.rehearsal.train(problem, run);
   Decoder matched =
       with_true_totals(decoder, encoded.targets, problem, *trained.network, job.options.threads);
   return {std::move(trained), std::move(matched), std::move(linear)};

@@ -1,5 +1,6 @@
 #include "moonlet/fit/full_pass.hpp"
 
+#include "moonlet/fit/continuation/new_categories.hpp"
 #include "moonlet/fit/rows/memory_budget.hpp"
 #include "moonlet/train/ranks.hpp"
 
@@ -54,12 +55,15 @@ Totals full_pass(const Rows& rows, const SidesOf& sides_of, const RecipePlan& pl
   StoredRows::Counts& counts = totals.counts;
   if (rows.store()) counts.holds_bytes.assign(columns.size(), true);
   std::optional<EncoderLearner> learner;
+  std::optional<NewCategories> new_categories;
+  const std::size_t most_bytes = rows.store() ? job.memory.budget(budget::kTallies) : SIZE_MAX;
   if (job.context.from) {
     totals.encoder = job.context.from->encoder();
     check_array_width(totals.encoder, sample);
+    if (!sample.array)
+      new_categories.emplace(job.context.from->encoder(), sample.table, columns, most_bytes);
   } else {
-    learner.emplace(plan.encoding, columns, rows.count(), job.options.threads,
-                    rows.store() ? job.memory.budget(budget::kTallies) : SIZE_MAX);
+    learner.emplace(plan.encoding, columns, rows.count(), job.options.threads, most_bytes);
     // A rank that has no rows must meet the columns too.
     if (rows.ranks()) learner->add(sample.array ? sample.array->to_table(0, 0) : sample.table, {});
   }
@@ -79,7 +83,8 @@ Totals full_pass(const Rows& rows, const SidesOf& sides_of, const RecipePlan& pl
     find_byte_columns(examples, columns, counts.holds_bytes);
     if (learner) {
       learn_encoding(examples, learnt, *learner);
-    } else if (!examples.array) {
+    } else if (new_categories) {
+      new_categories->add(examples.table, learnt);
       TableEncoder(totals.encoder, examples.table).count_unusual_rows(totals.unusual);
     }
   });
@@ -87,9 +92,11 @@ Totals full_pass(const Rows& rows, const SidesOf& sides_of, const RecipePlan& pl
   if (Ranks* ranks = rows.ranks()) {
     add_other_ranks(*ranks, totals, moments);
     if (learner) learner->merge(*ranks);
+    if (new_categories) new_categories->merge(*ranks);
   }
   learn_targets(moments, /*continues=*/!learner, totals.decoder);
   if (learner) totals.encoder = learner->finish();
+  if (new_categories) totals.encoder = new_categories->finish(totals.unusual, totals.notes);
   return totals;
 }
 

@@ -11,6 +11,7 @@ struct Totals {
   StoredRows::Counts counts = {};
   UnusualRows unusual = {};  ///< To an earlier model.
   UnusualRows::Count target_outliers = {};
+  Notes notes = {};
 };
 
 /// Checks every target and weight, and learns from the rows that `plan` allows. `columns` are the

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "moonlet/fit/continuation/rehearsal.hpp"
 #include "moonlet/fit/roles.hpp"
 #include "moonlet/fit/rows/problem.hpp"
 #include "moonlet/fit/rows/rows.hpp"
@@ -51,6 +52,7 @@ struct Encoded {
   std::vector<Fold> folds = {};
   RowList learnable = {};
   std::unique_ptr<StoredRows> stored = {};
+  Rehearsal rehearsal = {};
   Ranks* ranks = nullptr;
   Notes notes = {};
 };

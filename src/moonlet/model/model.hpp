@@ -30,7 +30,8 @@ struct FitContext {
   /// Or a way to read them, once it is known which columns they need.
   std::function<Examples(const std::vector<ColumnSchema>& inputs, const Decoder&)> read_validation =
       {};
-  /// A model to go on training. Its columns, scaling, categories and classes stay.
+  /// A model to go on training. Its columns and scaling stay, and it gains new categories and
+  /// classes.
   const Model* from = nullptr;
   /// Columns whose type the user gave, and which therefore stay even if they look like identifiers.
   std::vector<std::string> typed_columns = {};

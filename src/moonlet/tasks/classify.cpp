@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
+#include <utility>
 
 #include "moonlet/base/error.hpp"
 #include "moonlet/io/number_text.hpp"
+#include "moonlet/tasks/labels.hpp"
 #include "moonlet/tasks/probability_scorer.hpp"
 #include "moonlet/tasks/task.hpp"
 
@@ -26,6 +28,11 @@ std::vector<std::string> list_classes(const Column& column) {
   }
   std::ranges::sort(classes);
   return classes;
+}
+
+/// Whether most rows have a value of their own, as in a column of names.
+bool are_too_many(const std::vector<std::string>& classes, const Column& column) {
+  return classes.size() > kMostNumberClasses && classes.size() > column.size() / 2;
 }
 
 std::vector<std::int32_t> read_labels(const Decoder& decoder, const Column& column) {
@@ -143,8 +150,7 @@ class Classify final : public TaskRules {
       throw Error(the_target(column) + " has more than 10,000 classes. Name another with " +
                   option("target") + ".");
     }
-    if (!options.task && classes.size() > kMostNumberClasses &&
-        classes.size() > column.size() / 2) {
+    if (!options.task && are_too_many(classes, column)) {
       throw Error(the_target(column) + " has " + std::to_string(classes.size()) +
                   " different texts in " + count_of(column.size(), "row") + ". Name another with " +
                   option("target") + ", or insist with " + option("task", "classify") + ".");
@@ -242,6 +248,44 @@ int Decoder::choose(const double* probabilities) const {
     }
   }
   return best;
+}
+
+std::vector<std::string> add_classes(const Column& column, Decoder& decoder) {
+  const NameIndex known(decoder.classes);
+  std::vector<std::string> added = list_classes(column);
+  std::erase_if(added, [&](const std::string& label) { return known.find(label) >= 0; });
+  if (added.empty()) return added;
+  if (decoder.classes.size() + added.size() > kMaxClasses || are_too_many(added, column)) {
+    throw Error(
+        the_target(column) + " has " + count_of(added.size(), "value") +
+        " that the model lacks, which are too many for new classes. Train afresh, without " +
+        option("from") + ".");
+  }
+  const auto order = [&](const std::string& label) {
+    return std::pair(decoder.targets[0].is_number() ? parse_plain_number(label).value_or(0) : 0,
+                     label);
+  };
+  const Decoder earlier = decoder;
+  decoder.classes.insert(decoder.classes.end(), added.begin(), added.end());
+  if (std::ranges::is_sorted(earlier.classes, {}, order))
+    std::ranges::sort(decoder.classes, {}, order);
+  const auto widen = [&](std::vector<double>& values, double of_new) {
+    if (values.empty()) return;
+    const std::vector<double> before = std::exchange(values, {});
+    for (const std::string& label : decoder.classes) {
+      const std::int32_t place = known.find(label);
+      values.push_back(place >= 0 ? before[place] : of_new);
+    }
+  };
+  widen(decoder.scales, earlier.scales[0]);
+  widen(decoder.offsets, std::ranges::min(earlier.offsets));
+  widen(decoder.class_weights, 1);
+  widen(decoder.baseline, 0);
+  // Two classes always have a positive one, and more only on purpose.
+  const bool keeps = earlier.positive >= 0 && (earlier.threshold || earlier.width() > 2);
+  decoder.positive =
+      keeps ? NameIndex(decoder.classes).find(earlier.classes[earlier.positive]) : -1;
+  return added;
 }
 
 void weigh_classes(const TaskOptions& options, Decoder& decoder) {

@@ -7,8 +7,18 @@ namespace {
 
 /// Low, so that the new rows adjust what was learnt and do not wipe it out.
 constexpr float kLearningRate = 0.002f;
+/// New categories and classes start from nothing, and need the pace of a new network.
+constexpr float kRateAfterGrowth = 0.01f;
 /// With no rows to hold out, nothing else stops the network from learning a few rows by heart.
 constexpr int kUnwatchedEpochs = 20;
+
+void slow_last_layers(Layer& layer, float factor) {
+  const int count = layer.child_count();
+  if (count == 0) layer.for_each_parameter([&](Parameter& p) { p.rate_scale = factor; });
+  const bool has_branches = std::string_view(layer.kind()) == "parallel";
+  for (int i = has_branches ? 0 : std::max(count - 1, 0); i < count; ++i)
+    slow_last_layers(layer.child(i), factor);
+}
 
 }  // namespace
 
@@ -25,14 +35,18 @@ Trained continue_training(const Layer& start, const Problem& problem, const FitO
   problem.require_room(single_network_bytes(weights, units, problem, options),
                        "training this model further", "");
   const Description description = start.describe();
-  const auto make = [&] { return build_layer(description); };
   // An ensemble's members all step the same way, and their steps add up.
   const float members =
       description.kind == "parallel" ? static_cast<float>(description.children.size()) : 1;
+  const auto make = [&] {
+    std::unique_ptr<Layer> network = build_layer(description);
+    if (problem.has_grown) slow_last_layers(*network, 1 / members);
+    return network;
+  };
+  const float rate = problem.has_grown ? kRateAfterGrowth : kLearningRate / members;
   FitOptions limited = options;
   if (!problem.can_hold_out()) limited.epochs = options.epochs.value_or(kUnwatchedEpochs);
-  Trained trained =
-      train_single_network({make, kLearningRate / members}, problem, limited, monitor);
+  Trained trained = train_single_network({make, rate}, problem, limited, monitor);
   trained.method = "continued from an earlier model, " + trained.method;
   return trained;
 }

@@ -47,8 +47,7 @@ TargetValues read_learnable_truth(const Decoder& decoder, const Table& table,
   check_learnable(decoder, truth, table);
   for (std::size_t row = 0; row < truth.labels.size(); ++row) {
     if (truth.labels[row] >= 0) continue;
-    throw Error(table.where(row) + ": this row's class is not one of the model's. --from keeps " +
-                "a model's classes, so train afresh to add one.");
+    throw Error(table.where(row) + ": this row's class is not one of the model's");
   }
   return truth;
 }

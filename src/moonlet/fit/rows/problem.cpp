@@ -12,10 +12,12 @@ std::size_t Problem::count(int fold) const {
 
 std::unique_ptr<BatchSource> Problem::batches(int fold, const Ranks* ranks_of_run,
                                               double fraction) const {
-  if (stored) return stored->source(fold == kAllRows, fraction);
   const std::span rows = sample(fold);
   const auto taken = std::llround(fraction * static_cast<double>(rows.size()));
-  return std::make_unique<Dataset>(dataset(rows.first(taken), ranks_of_run));
+  std::unique_ptr<BatchSource> real =
+      stored ? stored->source(fold == kAllRows, fraction)
+             : std::make_unique<Dataset>(dataset(rows.first(taken), ranks_of_run));
+  return rehearse ? rehearse(std::move(real)) : std::move(real);
 }
 
 void Problem::require_room(double bytes, const std::string& what, const std::string& remedy) const {

@@ -4,6 +4,7 @@
 // recipe's plan for it, and then the encoded rows.
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -24,7 +25,7 @@ class StoredRows;
 struct TableFacts {
   static constexpr int kManyCategories = 48;
 
-  Task task = Task::CLASSIFY;
+  Task task = {};
   std::size_t rows = 0;
   int number_columns = 0;  ///< Dates included.
   int category_columns = 0;
@@ -52,7 +53,7 @@ struct Problem {
   /// In place of a fold's number: every row that may be learnt from.
   static constexpr int kAllRows = -1;
 
-  Task task = Task::CLASSIFY;
+  Task task = {};
   RecipePlan plan;
   const Encoder* encoder = nullptr;  ///< Says which column each feature comes from.
   FeatureLayout layout;
@@ -79,6 +80,10 @@ struct Problem {
   /// Set if the training rows are on disk. `inputs` then has the held-out rows and a sample of the
   /// others.
   const StoredRows* stored = nullptr;
+  /// If set, `batches` come through it.
+  std::function<std::unique_ptr<BatchSource>(std::unique_ptr<BatchSource>)> rehearse = {};
+  /// Whether the network to go on from has just gained categories or classes.
+  bool has_grown = false;
   MemoryBound memory = MemoryBound();
 
   // The training rows of a fold, or `kAllRows`.

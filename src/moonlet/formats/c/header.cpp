@@ -69,14 +69,14 @@ constexpr const char* kPredict = R"(
 })";
 
 void write_opening(Source& source, const Model& model, bool in_integers) {
-  const Task task = model.decoder().task;
   source.line(R"(/* A model exported by moonlet `, for C99 and C++. It needs no heap, and any
    number of threads may use it.
 
    void $_predict(const float in[@_INPUTS], float out[@_OUTPUTS]);
        Takes raw columns. Gives ` for each of $_labels.)",
-              MOONLET_VERSION, task == Task::REGRESS ? "a value" : "a probability");
-  if (task == Task::CLASSIFY) {
+              MOONLET_VERSION,
+              !model.decoder().gives_probabilities() ? "a value" : "a probability");
+  if (model.decoder().has_classes()) {
     source.line(R"(   int $_classify(const float in[@_INPUTS]);
        Gives an index into $_labels.)");
   }
@@ -84,7 +84,7 @@ void write_opening(Source& source, const Model& model, bool in_integers) {
     source.line(R"(   void $_predict_int8(const int8_t in[@_FEATURES], int8_t out[@_OUTPUTS]);
        The network inside them, in integers alone.`
        $_encode and then $_quantize make its input.)",
-                task == Task::CLASSIFY ? " The likeliest class gives 127." : "");
+                model.decoder().has_classes() ? " The likeliest class gives 127." : "");
   }
   source.line(R"(   int $_self_test(void);
        Gives 0 if this chip and compiler get the library's answers. */

@@ -104,7 +104,7 @@ void write_decode(Source& source, const Decoder& decoder) {
 }
 
 void write_encode_targets(Source& source, const Decoder& decoder) {
-  if (decoder.task != Task::REGRESS || decoder.link == Link::SIGMOID) return;
+  if (decoder.gives_probabilities() || decoder.link == Link::SIGMOID) return;
   // The Poisson loss has the exponential inside it, and takes the counts themselves.
   if (decoder.loss.type == LossType::POISSON) return;
   std::string value = "targets[j]";
@@ -123,12 +123,12 @@ void write_encode_targets(Source& source, const Decoder& decoder) {
 }
 
 void write_choice(Source& source, const Decoder& decoder) {
-  if (decoder.task == Task::MULTILABEL) {
+  if (decoder.has_labels()) {
     source.line("\n/* A label is on from this probability. */\n#define ` `",
                 source.constant_name("threshold"),
                 static_cast<float>(decoder.threshold.value_or(0.5)));
   }
-  if (decoder.task != Task::CLASSIFY) return;
+  if (!decoder.has_classes()) return;
   const bool weighted = !decoder.class_weights.empty();
   source.line("");
   if (weighted) source.array("float $_class_weights", narrowed(decoder.class_weights));

@@ -28,13 +28,13 @@ Metric fidelity_of(const Model& rounded, const Model& model, const Table& table)
   const Predictions exact = model.predict(table);
   const Predictions found = rounded.predict(table);
   double total = 0;
-  if (decoder.task == Task::CLASSIFY) {
+  if (decoder.has_classes()) {
     for (std::size_t r = 0; r < exact.rows; ++r) {
       total += decoder.choose(exact.row(r)) == decoder.choose(found.row(r));
     }
     return {"agreement", total / static_cast<double>(exact.rows)};
   }
-  const bool labels = decoder.task == Task::MULTILABEL;
+  const bool labels = decoder.has_labels();
   for (std::size_t k = 0; k < exact.values.size(); ++k) {
     const double a = exact.values[k], b = found.values[k];
     total += labels ? decoder.is_on(a) == decoder.is_on(b) : (a - b) * (a - b);

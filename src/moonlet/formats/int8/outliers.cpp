@@ -38,7 +38,7 @@ Limits without_outliers(const std::vector<float>& sorted, double tail) {
 
 Judge::Judge(const Model& model, const Tensor& features)
     : model_(model), features_(features), wanted_(predictions_of(model, features.view())) {
-  if (model.decoder().task != Task::REGRESS) return;
+  if (model.decoder().gives_probabilities()) return;
   Tensor values(features.rows(), model.outputs());
   std::ranges::copy(wanted_, values.data());
   for (int c = 0; c < values.cols(); ++c) {

@@ -65,12 +65,12 @@ std::string write_decoder(Builder& builder, const Decoder& decoder, const Name& 
   const std::string shape = " [rows, " + std::to_string(width) + "]";
   Name value = outputs;
   decoder.lower(DecodeWriter{builder, value});
-  if (decoder.task == Task::REGRESS) {
+  if (!decoder.gives_probabilities()) {
     builder.output("value", value, Element::FLOAT, width);
     return "value: float" + shape;
   }
   std::string label = "int64" + shape;
-  if (decoder.task == Task::MULTILABEL) {
+  if (decoder.has_labels()) {
     const Name threshold = builder.scalar(static_cast<float>(decoder.threshold.value_or(0.5)));
     const Name on = builder.node("GreaterOrEqual", {value, threshold});
     builder.output("label", builder.cast(on, Element::INT64), Element::INT64, width);
@@ -89,7 +89,7 @@ std::string write_decoder(Builder& builder, const Decoder& decoder, const Name& 
 }  // namespace
 
 Exported write_model(const Model& model) {
-  const bool gives_values = model.decoder().task == Task::REGRESS;
+  const bool gives_values = !model.decoder().gives_probabilities();
   Builder builder(gives_values ? Texts{"value"} : Texts{"label", "probabilities"});
   ExportReport report;
   const Name features = write_encoder(builder, model.encoder(), report);
