@@ -156,15 +156,12 @@ struct Calibrated {
     TargetValues truth{.rows = count, .width = 2};
     std::vector<float> logits(2 * truth.rows);
     std::vector<HeldOutRow> rows;
-    decoder.baseline = {1, 0};
     for (std::uint32_t r = 0; r < count; ++r) {
       const double x = Random(1).normal(r);
       truth.labels.push_back(Random(2).uniform(r) < logistic(real(x)));
       logits[2 * r + 1] = static_cast<float>(said(x));
       rows.push_back({r, &logits[2 * r]});
-      decoder.baseline[1] += logistic(said(x)) / count;
     }
-    decoder.baseline[0] -= decoder.baseline[1];
     decoder.rules().calibrate({rows, truth, drifts}, decoder);
   }
 

@@ -17,33 +17,39 @@ constexpr double kScalePrior = 2;
 /// An offset's precision: it takes about as many doubtful rows to move it halfway.
 constexpr double kOffsetPrior = 16;
 
-/// Fits link(scale × u + center + offset), where u is a logit less its center and lean. A scale
-/// about the centers leaves a rare class rare.
+/// Fits link(scale × (logit − center) + center + offset), where each logit has lost its lean.
 class LogitFit {
  public:
-  LogitFit(const HeldOutOutputs& held_out, const std::vector<double>& centers,
-           const std::vector<double>& leans, bool is_softmax)
-      : offsets(centers.size()), centers_(centers), is_softmax_(is_softmax) {
+  LogitFit(const HeldOutOutputs& held_out, const std::vector<double>& leans, bool is_softmax)
+      : centers(leans.size()), offsets(leans.size()), is_softmax_(is_softmax) {
     const TargetValues& truth = held_out.truth;
     const std::size_t every = 1 + held_out.rows.size() * truth.width / kMostLogits;
     double total = 0;
     for (const auto& [row, outputs] : held_out.rows) {
       if (scramble(row + 1) % every != 0 || truth.weight(row) == 0) continue;
       for (int j = 0; j < truth.width; ++j) {
-        logits_.push_back(static_cast<float>(outputs[j] - centers[j] - leans[j]));
+        logits_.push_back(static_cast<float>(outputs[j] - leans[j]));
         goals.push_back(is_softmax ? truth.labels[row] == j : truth.row(row)[j] != 0);
       }
       total += weights_.emplace_back(truth.weight(row));
     }
     for (double& weight : weights_) weight *= static_cast<double>(weights_.size()) / total;
+
+    // A center is where the doubtful rows lie, so that the scale alone changes no class's share: at
+    // a rare class's base rate, or on the boundary between classes that are easily told apart.
+    const std::vector<Derivatives> of_offsets = derivatives(1).second;
+    for (std::size_t j = 0; j < centers.size(); ++j)
+      centers[j] = of_offsets[j].with_scale / of_offsets[j].curvature;
+    for (std::size_t i = 0; i < logits_.size(); ++i)
+      logits_[i] -= static_cast<float>(centers[i % centers.size()]);
   }
 
   std::vector<float> probabilities() const {
-    const std::size_t width = centers_.size();
+    const std::size_t width = centers.size();
     std::vector<float> p(logits_.size());
     for (std::size_t i = 0; i < p.size(); i += width) {
       for (std::size_t j = 0; j < width; ++j) {
-        p[i + j] = static_cast<float>(logits_[i + j] * scale + centers_[j] + offsets[j]);
+        p[i + j] = static_cast<float>(logits_[i + j] * scale + centers[j] + offsets[j]);
       }
     }
     const Matrix rows(p.data(), static_cast<int>(weights_.size()), static_cast<int>(width));
@@ -56,20 +62,26 @@ class LogitFit {
   }
 
   double scale = 1;
+  std::vector<double> centers;
   std::vector<double> offsets;
   std::vector<float> goals;  ///< For each logit, the probability that it should give.
 
  private:
-  /// One Newton step on the log loss, which is convex. Returns its size.
-  double step(bool moves_scale, double offset_prior) {
-    struct Derivatives {
-      double slope, curvature, with_scale = 0;
-    };
-    const std::size_t width = centers_.size();
+  struct Derivatives {
+    double slope, curvature, with_scale = 0;
+  };
+
+  /// Of the log loss and the priors: by the scale, and by each offset.
+  std::pair<Derivatives, std::vector<Derivatives>> derivatives(double offset_prior) const {
+    const std::size_t width = centers.size();
     const std::vector<float> p = probabilities();
     Derivatives of_scale{kScalePrior * (1 - 1 / scale), kScalePrior / (scale * scale)};
     std::vector<Derivatives> of_offsets;
-    for (const double offset : offsets) of_offsets.push_back({offset_prior * offset, offset_prior});
+    for (std::size_t j = 0; j < width; ++j) {
+      // The scale may as well belong about 0 as about the center, so the offset is that much freer.
+      const double precision = 1 / (1 / offset_prior + std::pow((scale - 1) * centers[j], 2));
+      of_offsets.push_back({precision * offsets[j], precision});
+    }
     for (std::size_t row = 0; row < weights_.size(); ++row) {
       const std::size_t first = row * width;
       double mean = 0;
@@ -88,6 +100,12 @@ class LogitFit {
         of_offsets[j].with_scale += with_scale;
       }
     }
+    return {of_scale, std::move(of_offsets)};
+  }
+
+  /// One Newton step, on a loss that is convex. Returns its size.
+  double step(bool moves_scale, double offset_prior) {
+    auto [of_scale, of_offsets] = derivatives(offset_prior);
     for (const auto& [slope, curvature, with_scale] : of_offsets) {
       of_scale.slope -= with_scale * slope / curvature;
       of_scale.curvature -= with_scale * with_scale / curvature;
@@ -96,7 +114,7 @@ class LogitFit {
     const double rise = moves_scale ? std::clamp(wanted, -scale / 3, scale / 2) : 0;
     double size = std::abs(rise) / scale;
     scale += rise;
-    for (std::size_t j = 0; j < width; ++j) {
+    for (std::size_t j = 0; j < offsets.size(); ++j) {
       const auto& [slope, curvature, with_scale] = of_offsets[j];
       const double move = std::clamp(-(slope + with_scale * rise) / curvature, -1.0, 1.0);
       offsets[j] += move;
@@ -105,7 +123,6 @@ class LogitFit {
     return size;
   }
 
-  const std::vector<double>& centers_;
   bool is_softmax_;
   std::vector<float> logits_;
   std::vector<double> weights_;
@@ -129,13 +146,11 @@ double goal_for_sample(std::span<const double> predictions, std::span<const doub
 
 }  // namespace
 
-void calibrate_logits(const HeldOutOutputs& held_out, std::vector<double> centers,
-                      Decoder& decoder) {
-  centers.resize(decoder.width());
-  std::vector<double> leans(centers.size());
+void calibrate_logits(const HeldOutOutputs& held_out, Decoder& decoder) {
+  std::vector<double> leans(decoder.width());
   std::ranges::transform(decoder.class_weights, leans.begin(),
                          [](double w) { return std::log(w); });
-  LogitFit fit(held_out, centers, leans, decoder.link == Link::SOFTMAX);
+  LogitFit fit(held_out, leans, decoder.link == Link::SOFTMAX);
   if (!fit.goals.empty()) {
     std::vector<float> own = held_out.drifts ? fit.probabilities() : std::vector<float>();
     // Class weights lean a network by less than they say, once it knows its rows by heart.
@@ -149,7 +164,7 @@ void calibrate_logits(const HeldOutOutputs& held_out, std::vector<double> center
   }
   for (int j = 0; j < decoder.width(); ++j) {
     decoder.scales[j] = fit.scale;
-    decoder.offsets[j] = fit.offsets[j] + centers[j] - fit.scale * (centers[j] + leans[j]);
+    decoder.offsets[j] = fit.offsets[j] + fit.centers[j] - fit.scale * (fit.centers[j] + leans[j]);
   }
 }
 

@@ -24,10 +24,9 @@ struct HeldOutOutputs {
   bool drifts = false;
 };
 
-/// Sets one scale for all logits and an offset for each, for the least log loss. `centers` are the
-/// logits of knowing nothing, if known. This also takes out the lean that class weights gave.
-void calibrate_logits(const HeldOutOutputs& held_out, std::vector<double> centers,
-                      Decoder& decoder);
+/// Sets one scale for all logits and an offset for each, for the least log loss. This also takes
+/// out the lean that class weights gave the network.
+void calibrate_logits(const HeldOutOutputs& held_out, Decoder& decoder);
 
 /// Not a median, a quantile, a geometric mean or a robust mean.
 bool predicts_means(const Decoder& decoder);

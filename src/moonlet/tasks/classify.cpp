@@ -191,11 +191,7 @@ class Classify final : public TaskRules {
   double training_value(const Decoder&, int, double value) const override { return value; }
 
   void calibrate(const HeldOutOutputs& held_out, Decoder& decoder) const override {
-    std::vector<double> centers;
-    for (const double share : decoder.baseline) {
-      centers.push_back(std::log(share > 0 ? share : 1.0 / decoder.width()));
-    }
-    calibrate_logits(held_out, std::move(centers), decoder);
+    calibrate_logits(held_out, decoder);
   }
   std::unique_ptr<Scorer> scorer(const Decoder& decoder) const override {
     return std::make_unique<ClassScorer>(decoder);

@@ -92,12 +92,7 @@ class Multilabel final : public TaskRules {
   double training_value(const Decoder&, int, double value) const override { return value; }
 
   void calibrate(const HeldOutOutputs& held_out, Decoder& decoder) const override {
-    std::vector<double> centers;
-    for (const double share : decoder.baseline) {
-      // A sum of shares may miss 1 by its rounding.
-      centers.push_back(share > 0 && share < 1 - 1e-9 ? std::log(share / (1 - share)) : 0);
-    }
-    calibrate_logits(held_out, std::move(centers), decoder);
+    calibrate_logits(held_out, decoder);
   }
   std::unique_ptr<Scorer> scorer(const Decoder& decoder) const override {
     return std::make_unique<LabelScorer>(decoder);
