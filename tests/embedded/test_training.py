@@ -23,7 +23,7 @@ def moonlet(arguments, folder):
 @pytest.fixture(scope="module")
 def firmware(tmp_path_factory):
     folder = tmp_path_factory.mktemp("training")
-    table = (ROOT / "src/moonlet/model/iris.cpp").read_text()
+    table = (ROOT / "src/moonlet/table/iris.cpp").read_text()
     rows = re.findall(r"\{\d+, \d+, \d+, \d+\}", table)
     assert len(rows) == 150
     (folder / "iris_rows.h").write_text(
