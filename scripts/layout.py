@@ -1,4 +1,4 @@
-"""Checks the layout of src/moonlet, or of the folder given: which way includes go, and sizes."""
+"""Checks the layout of src/moonlet, or of the folder given: includes, sizes and spelt-out flags."""
 
 import re
 import sys
@@ -18,6 +18,9 @@ ORDER = (
 MACHINES = ("host", "portable", "simd")
 # More than this no longer fit on a screen, and seldom have one job.
 MOST_FILES = 50
+# Comments, raw strings (which hold other languages) and characters are matched only to skip them.
+TOKEN = re.compile(r"""//.*|R"(\w*)\((?s:.*?)\)\1"|'\\?.'|"(?P<text>(?:\\.|[^"\\\n])*)["]""")
+FLAG = re.compile(r"(?<![\w-])--([a-z][a-z0-9-]+)")
 
 Include = tuple[PurePosixPath, PurePosixPath]
 
@@ -61,6 +64,14 @@ def inner_edges(includes: list[Include]) -> dict[Include, list[Include]]:
     return edges
 
 
+def spelt_flags(file: PurePosixPath, source: str) -> Iterator[str]:
+    """Texts that name an option as only the command spells it."""
+    for token in TOKEN.finditer(source):
+        if flag := FLAG.search(token["text"] or ""):
+            line = source.count("\n", 0, token.start()) + 1
+            yield f'{file}:{line} spells {flag[0]}. Write option("{flag[1]}"): see message.hpp.'
+
+
 def faults(root: Path) -> Iterator[str]:
     paths = sorted(path for path in root.rglob("*") if path.suffix in (".cpp", ".hpp", ".h"))
     files = [PurePosixPath(path.relative_to(root)) for path in paths]
@@ -71,6 +82,8 @@ def faults(root: Path) -> Iterator[str]:
     ]
     for name in sorted({file.parts[0] for file in files} - set(ORDER)):
         yield f"{name} has no place in the order. Give it one in scripts/layout.py."
+    for file in files:
+        yield from spelt_flags(file, (root / file).read_text())
     yield from backward_includes(includes)
     yield from cycles(inner_edges(includes))
     for folder, count in Counter(file.parent for file in files).items():

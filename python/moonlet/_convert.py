@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _native
 from ._frames import positional_names, text_of
-from ._options import reworded_errors
 from ._tabular import TabularClassifier, TabularRegressor, estimator_of
 from ._weights import Weights
 
@@ -70,9 +69,8 @@ def from_sklearn(fitted: Any) -> TabularClassifier | TabularRegressor:
         targets = [f"{target}_" for target in targets]
     are_numbers = task == "classify" and labels.dtype.kind in "iuf"
     texts = [text_of(int(label) if are_numbers else label) for label in labels.tolist()]
-    with reworded_errors():
-        model = _native.model_of_network(
-            weights.native, names, centers.tolist(), factors.tolist(), task, targets, texts,
-            are_numbers,
-        )  # fmt: skip
+    model = _native.model_of_network(
+        weights.native, names, centers.tolist(), factors.tolist(), task, targets, texts,
+        are_numbers,
+    )  # fmt: skip
     return estimator_of(model, classes)

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._frames import text_of
-from ._options import in_python_terms, reworded_errors
 from ._tabular import Path, TabularClassifier, TabularRegressor, estimator_of
 
 _Module = tuple[str, str, dict[str, float], dict[str, Any]]
@@ -60,8 +59,7 @@ def from_torch(
     """
     modules = list(_modules(sequential, ""))
     options, labels = _options(task, columns, targets, classes)
-    with reworded_errors(target="targets"):
-        return estimator_of(_native.model_of_modules(modules, options), labels)
+    return estimator_of(_native.model_of_modules(modules, options), labels)
 
 
 def import_model(
@@ -81,10 +79,9 @@ def import_model(
     os.stat(path)  # For FileNotFoundError and its kin.
     activations = [activation] if isinstance(activation, str) else list(activation)
     options, labels = _options(task, columns, targets, classes)
-    with reworded_errors(target="targets"):
-        model, notes = _native.model_of_file(os.fsencode(path), activations, options)
+    model, notes = _native.model_of_file(os.fsencode(path), activations, options)
     estimator = estimator_of(model, labels)
-    estimator.notes_ = [in_python_terms(note, target="targets") for note in notes]
+    estimator.notes_ = notes
     return estimator
 
 
@@ -94,6 +91,5 @@ def _options(
     """And the classes, if any are given, with their own type."""
     labels = np.asarray(classes)
     texts = [text_of(label) for label in labels.tolist()]
-    with reworded_errors():
-        options = _native.ImportOptions(task, list(columns), list(targets), texts)
+    options = _native.ImportOptions(task, list(columns), list(targets), texts)
     return options, labels if texts else None

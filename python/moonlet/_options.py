@@ -1,10 +1,8 @@
 """The Tabular estimators' parameters, which come from the table of the command's options."""
 
 import inspect
-import re
 import textwrap
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import Any, NamedTuple, TypeVar
 
@@ -41,18 +39,6 @@ _OUR_OWN = {
     "random_state": (None, "scikit-learn's name for seed; it may be a RandomState"),
     "n_jobs": (None, "scikit-learn's name for threads; -1 is every core"),
     "verbose": ("auto", 'Show progress and notes; "auto" does in a terminal or a notebook'),
-}
-_FLAG = re.compile(r"(?<![\w\"'-])--([a-z][a-z-]*[a-z])(?: ('[^']*'|\S+=\S*[^\s.,]))?")
-_OTHER_NAMES = {"valid": "X_val", "from": "start_from", "target": "y"}
-_OTHER_NAMES |= {name: name for name in ("task", "calibrate", "columns", "classes", "importance")}
-# Python always resumes from a checkpoint, and skips no rows.
-_OTHER_ADVICE = {
-    r"repeat it with --resume": "repeat the call",
-    r"Pass --restart to discard it": "Delete the folder",
-    r"pass --restart to discard it": "delete the folder",
-    r"give another -o": "give another `checkpoint`",
-    r", (--type .*) or --skip-bad-rows": r", or \1",
-    r",? or (pass )?--skip-bad-rows": "",
 }
 
 
@@ -145,26 +131,3 @@ def option_values(estimator: Any) -> tuple[OptionValues, OptionValues]:
         is_seed = isinstance(state, Integral)
         given["seed"] = state if is_seed else check_random_state(state).randint(2**31 - 1)
     return _values(_FIT, given), _values(_READ, given)
-
-
-def in_python_terms(message: str, **own_names: str) -> str:
-    """Names parameters where the library's message names the command's options."""
-    names = {option.flag: option.name for option in _FIT + _READ} | _OTHER_NAMES | own_names
-
-    def reword(match: re.Match[str]) -> str:
-        flag, value = match.groups()
-        if flag not in names:
-            return match.group()
-        return f"`{names[flag]}`" if value is None else f"`{names[flag]}={value.strip(chr(39))!r}`"
-
-    for advice, ours in _OTHER_ADVICE.items():
-        message = re.sub(advice, ours, message)
-    return _FLAG.sub(reword, message)
-
-
-@contextmanager
-def reworded_errors(**own_names: str) -> Iterator[None]:
-    try:
-        yield
-    except _native.Error as error:
-        raise ValueError(in_python_terms(str(error), **own_names)) from None

@@ -4,7 +4,6 @@ import math
 import sys
 import time
 
-from ._options import in_python_terms
 from ._threads import in_worker
 
 _CELLS = 24
@@ -30,7 +29,7 @@ class ProgressBar:
 
     def interrupt(self, note: str) -> None:
         self._erase()
-        print(in_python_terms(note), file=sys.stderr, flush=True)
+        print(note, file=sys.stderr, flush=True)
 
     def _erase(self) -> None:
         if self._width > 0:

@@ -14,9 +14,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted
 from . import _native
 from ._frames import Column, Frame, Rows, positional_names
 from ._options import (
-    in_python_terms,
     option_values,
-    reworded_errors,
     set_recorded_options,
     threads_of,
     with_options,
@@ -98,31 +96,30 @@ class BaseTabular(BaseEstimator):
         if (X_val is None) != (y_val is None):
             raise ValueError("Give X_val and y_val together.")
         frame = start_from._frame(X) if start_from else Frame(X, min_rows=2)
-        with reworded_errors():
-            targets, skipped = split_targets(frame, y)
-            if start_from:
-                targets = _renamed(targets, [name for name, _ in start_from.model_.targets()])
-            names = [name for name, _ in targets]
-            if not skipped and (inside := set(names) & set(frame.names)):
-                raise ValueError(
-                    f"X has a column {inside.pop()!r}, which is y's name. Drop it from X, or pass "
-                    "that name as y."
-                )
-            task, columns, classes = self._target_columns(targets)
-            rows = Rows(frame, columns, skipped)
-            validation = None
-            if X_val is not None:
-                held_out = self._named_like(Frame(X_val), rows.input_names(), frame.has_names)
-                validation = self._rows_with_targets(held_out, y_val, names)
-            fit_options += [("task", task), *(("target", name) for name in names)]
-            # As with an array file, every column of an array of numbers is an input.
-            is_array = isinstance(frame.data, np.ndarray) and frame.data.dtype.kind in "iuf"
-            is_shown = is_watched() if self.verbose == "auto" else bool(self.verbose)
-            with ProgressBar(is_shown) as bar:
-                model = _native.fit_model(
-                    rows, validation, start_from.model_ if start_from else None, fit_options,
-                    read_options, frame.names if is_array else [], folder, checkpoint_every, bar,
-                )  # fmt: skip
+        targets, skipped = split_targets(frame, y)
+        if start_from:
+            targets = _renamed(targets, [name for name, _ in start_from.model_.targets()])
+        names = [name for name, _ in targets]
+        if not skipped and (inside := set(names) & set(frame.names)):
+            raise ValueError(
+                f"X has a column {inside.pop()!r}, which is y's name. Drop it from X, or pass "
+                "that name as y."
+            )
+        task, columns, classes = self._target_columns(targets)
+        rows = Rows(frame, columns, skipped)
+        validation = None
+        if X_val is not None:
+            held_out = self._named_like(Frame(X_val), rows.input_names(), frame.has_names)
+            validation = self._rows_with_targets(held_out, y_val, names)
+        fit_options += [("task", task), *(("target", name) for name in names)]
+        # As with an array file, every column of an array of numbers is an input.
+        is_array = isinstance(frame.data, np.ndarray) and frame.data.dtype.kind in "iuf"
+        is_shown = is_watched() if self.verbose == "auto" else bool(self.verbose)
+        with ProgressBar(is_shown) as bar:
+            model = _native.fit_model(
+                rows, validation, start_from.model_ if start_from else None, fit_options,
+                read_options, frame.names if is_array else [], folder, checkpoint_every, bar,
+            )  # fmt: skip
         earlier = getattr(start_from, "classes_", None)
         if earlier is not None and classes is not None:
             classes = grown_classes(earlier, classes, model)
@@ -152,7 +149,7 @@ class BaseTabular(BaseEstimator):
         facts = model.facts()
         self.model_, self.scores_, self.scored_on_ = model, facts["scores"], facts["scored_on"]
         self.left_out_ = facts["left_out"]
-        self.notes_ = [in_python_terms(note) for note in facts["notes"]]
+        self.notes_ = facts["notes"]
         self.n_features_in_ = len(names)
         places = {name: position for position, name in enumerate(names)}
         self._positions = [places.get(name, -1) for name in facts["columns"]]
@@ -207,11 +204,10 @@ class BaseTabular(BaseEstimator):
         if found and found[1]:
             return found[0]
         rows = Rows(self._frame(X))
-        with reworded_errors():
-            outputs, is_usual = found or _native.predict_frame(self.model_, rows, threads_of(self))
-            notes = [] if is_usual else _native.unusual_rows(self.model_, rows)
+        outputs, is_usual = found or _native.predict_frame(self.model_, rows, threads_of(self))
+        notes = [] if is_usual else _native.unusual_rows(self.model_, rows)
         for note in notes:
-            warnings.warn(in_python_terms(note), UnusualRowsWarning, stacklevel=3)
+            warnings.warn(note, UnusualRowsWarning, stacklevel=3)
         return outputs
 
     def jacobian(self, X: Any) -> NDArray[np.float64]:
@@ -221,8 +217,7 @@ class BaseTabular(BaseEstimator):
         category, a text, a gap or a column that the model does not use is 0.
         """
         frame = self._frame(X)
-        with reworded_errors():
-            slopes, used = self.model_.jacobian(Rows(frame))
+        slopes, used = self.model_.jacobian(Rows(frame))
         outputs = slopes.shape[1] // len(used)
         result = np.zeros((frame.rows, outputs, len(frame.names)))
         result[..., _native.find_names(frame.names, used)] = slopes.reshape(-1, outputs, len(used))
@@ -237,8 +232,7 @@ class BaseTabular(BaseEstimator):
         the number of rows to sample for the columns' importance, or 0 for none.
         """
         settings = self._scoring(weight, importance)
-        with reworded_errors():
-            return dict(json.loads(self.model_.evaluate_json(self._scored_rows(X, y), *settings)))
+        return dict(json.loads(self.model_.evaluate_json(self._scored_rows(X, y), *settings)))
 
     def _scoring(
         self, weight: str | None, importance: int | None
@@ -264,8 +258,7 @@ class BaseTabular(BaseEstimator):
     ) -> None:  # fmt: skip
         """Write the page of `moonlet report` for these rows. The arguments are `evaluate`'s."""
         settings = self._scoring(weight, importance)
-        with reworded_errors():
-            self.model_.report(_destination(path), self._scored_rows(X, y), *settings)
+        self.model_.report(_destination(path), self._scored_rows(X, y), *settings)
 
     def describe(self) -> dict[str, Any]:
         """What `moonlet summary --json` gives: the columns, the scores and the learning curve."""
@@ -275,13 +268,12 @@ class BaseTabular(BaseEstimator):
     def summary(self) -> str:
         """What `moonlet summary` prints: the columns, the layers and the held-out scores."""
         check_is_fitted(self, "model_")
-        return in_python_terms(self.model_.summary_text())
+        return self.model_.summary_text()
 
     def save(self, path: Path) -> None:
         """Write the model's file, for `moonlet.load` and the command."""
         check_is_fitted(self, "model_")
-        with reworded_errors():
-            self.model_.save(_destination(path))
+        self.model_.save(_destination(path))
 
     def export(
         self,
@@ -302,13 +294,10 @@ class BaseTabular(BaseEstimator):
         check_is_fitted(self, "model_")
         if int8 != (calibrate is not None):
             raise ValueError("int8=True and calibrate=ROWS go together.")
-        with reworded_errors():
-            rows = None
-            if int8:
-                rows = (
-                    Rows(self._frame(calibrate)) if y is None else self._scored_rows(calibrate, y)
-                )
-            return self.model_.export(_destination(path), name, rows)
+        rows = None
+        if int8:
+            rows = Rows(self._frame(calibrate)) if y is None else self._scored_rows(calibrate, y)
+        return self.model_.export(_destination(path), name, rows)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -376,8 +365,7 @@ class TabularClassifier(ClassifierMixin, BaseTabular):
             while weight in [*rows.frame.names, rows.targets[0].name]:
                 weight += "_"
             rows.extra = number_column(weight, _check_sample_weight(sample_weight, X))
-        with reworded_errors():
-            found = self.model_.evaluate_json(rows, *self._scoring(weight, importance=0))
+        found = self.model_.evaluate_json(rows, *self._scoring(weight, importance=0))
         return float(json.loads(found)["scores"]["accuracy"])
 
     def _target_columns(self, targets: Named) -> tuple[str, list[Column], NDArray[Any] | None]:
@@ -426,8 +414,7 @@ class TabularRegressor(RegressorMixin, BaseTabular):
         if not 0 < coverage < 1:
             raise ValueError(f"coverage must lie between 0 and 1, got {coverage}.")
         predictions = self._outputs(X)
-        with reworded_errors():
-            low, high = self.model_.intervals(predictions, coverage)
+        low, high = self.model_.intervals(predictions, coverage)
         return _flattened(low), _flattened(high)
 
     def _target_columns(self, targets: Named) -> tuple[str, list[Column], NDArray[Any] | None]:
@@ -463,5 +450,4 @@ def estimator_of(
 def load(path: Path) -> TabularClassifier | TabularRegressor:
     """Open a model's file, whoever trained it."""
     os.stat(path)  # For FileNotFoundError and its kin.
-    with reworded_errors():
-        return estimator_of(_native.Model.load(os.fsencode(path)))
+    return estimator_of(_native.Model.load(os.fsencode(path)))

@@ -20,6 +20,8 @@ void bind_model_predict(nb::module_& module);
 void bind_import(nb::module_& module);
 void bind_model_fit(nb::module_& module);
 
+/// An option as a parameter, or nothing if Python has none for it.
+std::optional<std::string> spell_parameter(const Message::Part& part);
 /// The sentence, with parameters in place of options. Any `Message` reaches Python in this form.
 nb::str in_python_terms(const Message& message);
 

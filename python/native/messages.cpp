@@ -7,12 +7,11 @@
 #include "python/native/bindings.hpp"
 
 namespace moonlet::python {
-namespace {
 
 std::optional<std::string> spell_parameter(const Message::Part& part) {
   // A frame has no lines or bytes, and `fit` always resumes from a checkpoint.
-  static const std::set<std::string> absent = {"memory", "header",  "encoding", "skip-bad-rows",
-                                               "resume", "restart", "json"};
+  static const std::set<std::string> absent = {"memory",        "header", "encoding",
+                                               "skip-bad-rows", "resume", "restart"};
   static const std::map<std::string, std::string> renamed = {
       {"valid", "X_val"}, {"from", "start_from"}, {"target", "y"}, {"output", "checkpoint"}};
   if (absent.contains(part.option)) return std::nullopt;
@@ -21,8 +20,6 @@ std::optional<std::string> spell_parameter(const Message::Part& part) {
   if (part.value) name += std::string("=") + nb::repr(nb::str(part.value->c_str())).c_str();
   return "`" + name + "`";
 }
-
-}  // namespace
 
 nb::str in_python_terms(const Message& message) {
   const std::string text = message.text(spell_parameter);

@@ -206,7 +206,7 @@ void bind_model(nb::module_& module) {
       .def("targets", [](const Model& model) { return schema_list(model.decoder().targets); })
       .def("facts", facts_of)
       .def("summary_json", [](const Model& model) { return summary_json(model); })
-      .def("summary_text", [](const Model& model) { return summary_text(model); })
+      .def("summary_text", [](const Model& model) { return summary_text(model, spell_parameter); })
       .def("jacobian", jacobian)
       .def("choose", choose)
       .def("intervals", intervals)

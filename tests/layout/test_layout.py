@@ -39,6 +39,21 @@ class Layout(unittest.TestCase):
         self.assertEqual(self.faults({"nn/a.hpp": ["nn/b.hpp"], "nn/b.cpp": ["nn/a.hpp"]}), "")
         self.assertIn("A cycle", self.faults({"nn/a.hpp": ["nn/b.hpp"], "nn/b.hpp": ["nn/a.hpp"]}))
 
+    def test_no_message_spells_a_flag(self) -> None:
+        def faults_of(source: str) -> str:
+            with tempfile.TemporaryDirectory() as root:
+                Path(root, "io").mkdir()
+                Path(root, "io/a.cpp").write_text(source)
+                command = [sys.executable, str(SCRIPT), root]
+                return subprocess.run(command, capture_output=True, text=True).stderr
+
+        self.assertIn(
+            "a.cpp:2 spells --log-target", faults_of('f(\'"\');\nf("Try --log-target.");')
+        )
+        self.assertEqual(
+            faults_of('f("a", --count, "b" + option("c"));  // As "--split" does.'), ""
+        )
+
     def test_a_folder_has_at_most_fifty_files(self) -> None:
         self.assertEqual(self.faults({f"nn/{n}.cpp": [] for n in range(50)}), "")
         self.assertIn("51 files", self.faults({f"nn/{n}.cpp": [] for n in range(51)}))

@@ -63,8 +63,8 @@ class Evaluator::State {
                       "), which counts as an error.");
     }
     if (sample_.capacity() == 0 && !options_.importance_rows) {
-      notes.emplace_back(
-          "Importance would be slow for so wide a model. Ask with --importance ROWS.");
+      notes.emplace_back("Importance would be slow for so wide a model. Ask with " +
+                         option("importance", "ROWS") + ".");
     }
     if (sample_.items().size() < 2) return evaluation;
 

@@ -45,7 +45,7 @@ std::string parts_text(const Decoder& decoder, const std::vector<PartScores>& pa
   }
   if (parts.size() <= kMostParts) return table.text();
   return table.text() + "  and " + std::to_string(parts.size() - kMostParts) +
-         " more: see --json\n";
+         " more, which the JSON form lists\n";
 }
 
 std::string confusion_text(const std::vector<std::string>& classes,
@@ -166,12 +166,12 @@ std::string held_out_text(const Model& model) {
   return text;
 }
 
-std::string summary_text(const Model& model) {
+std::string summary_text(const Model& model, const Message::Spelling& spelling) {
   const TrainingRecord& record = model.record();
   const Decoder& decoder = model.decoder();
   std::string text = task_text(model.encoder(), decoder, record) +
                      columns_text(model.encoder(), record, kMaxColumns);
-  for (const Message& note : record.notes) text += for_command(note) + "\n";
+  for (const Message& note : record.notes) text += printable(note.text(spelling)) + "\n";
   if (decoder.threshold) {
     text += "Predicts " +
             (decoder.positive >= 0 ? in_quotes(decoder.classes[decoder.positive]) : "each label") +

@@ -19,7 +19,7 @@ std::string columns_text(const Encoder& encoder, const TrainingRecord& record,
 /// The held-out scores beside the baselines, and the rows that they came from.
 std::string held_out_text(const Model& model);
 /// All of the above, and the layers.
-std::string summary_text(const Model& model);
+std::string summary_text(const Model& model, const Message::Spelling& spelling = spell_flag);
 std::string evaluation_text(const Model& model, const Evaluation& evaluation);
 /// A column of the same metrics under each title.
 std::string comparison_text(

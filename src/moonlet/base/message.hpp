@@ -12,14 +12,15 @@
 namespace moonlet {
 
 /// The sentence of a note or an error. The options that it names are data, not text, so each front
-/// end spells them in its own way, and nothing that a user wrote can pass for one. Join it with
-/// `+`:
+/// end spells them in its own way, and a user's text cannot pass for one. Join it with `+`:
 ///
 ///     throw Error(in_quotes(name) + " holds dates. Name another with " + option("target") + ".");
-///     notes.push_back("The latest are held out. " + option("split", "random") + " overrides
-///     that."); notes.push_back(data_loss("Skipped " + count_of(rows, "row") + " with no
-///     target.")); throw Error("Fix the cell" + if_offered(", or pass " + option("skip-bad-rows"))
-///     + "."); catch (const Error& error) { throw Error(path + ": " + error.message()); }
+///     notes.push_back("The latest are held out, unless you pass " + option("split", "random"));
+///     notes.push_back(data_loss("Skipped " + count_of(rows, "row") + " with no target."));
+///     throw Error("Fix the cell" + if_offered(", or pass " + option("skip-bad-rows")) + ".");
+///
+/// To pass an error on, take its `message()`, since `what()` has spelt the options already:
+///     throw Error(path + ": " + error.message());
 struct Message {
   /// Some words, or else an option.
   struct Part {

@@ -7,8 +7,8 @@ namespace {
 
 constexpr const char* kFixedOptions[] = {"preset", "hidden", "activation", "loss", "log-target"};
 
-[[noreturn]] void refuse_change(const std::string& option) {
-  throw Error("--" + option + " cannot change a model that is given by --from");
+[[noreturn]] void refuse_change(const std::string& name) {
+  throw Error(option(name) + " cannot change a model that is given by " + option("from"));
 }
 
 std::vector<std::size_t> named_targets(const NameIndex& names, const FitOptions& options,
@@ -63,7 +63,7 @@ void check_options(const FitOptions& options, const FitContext& context) {
     refuse_change("task");
   }
   if ((context.validation || context.read_validation) && options.split) {
-    throw Error("give --valid or --split, not both");
+    throw Error("give " + option("valid") + " or " + option("split") + ", not both");
   }
 }
 
@@ -92,7 +92,7 @@ Roles assign_roles(const Examples& examples, const FitOptions& options, const Mo
   const NameIndex names(examples.table.names());
   for (const std::string& name : options.ignore) {
     if (!examples.array || !name.starts_with("column") || names.find(name) >= 0) continue;
-    throw Error("--ignore " + printable(name) +
+    throw Error(option("ignore", printable(name)) +
                 ": all of an array's columns are inputs. Save it "
                 "without that one, or as a CSV file.");
   }

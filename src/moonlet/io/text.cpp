@@ -116,15 +116,14 @@ std::string in_quotes(std::string_view text) {
   return '"' + printable(text.substr(0, shown)) + (shown < text.size() ? "...\"" : "\"");
 }
 
-std::string for_command(const Message& message) {
-  return printable(message.text([](const Message::Part& part) {
-    // An import's `targets` are given by the same flag as training's `target`.
-    const std::string flag = part.option == "output"    ? "-o"
-                             : part.option == "targets" ? "--target"
-                                                        : "--" + part.option;
-    return part.value ? flag + " " + shell_word(*part.value) : flag;
-  }));
+std::string spell_flag(const Message::Part& part) {
+  // An import's `targets` are given by the same flag as training's `target`.
+  const std::string name = part.option == "targets" ? "target" : part.option;
+  const std::string flag = name == "output" ? "-o" : "--" + name;
+  return part.value ? flag + " " + shell_word(*part.value) : flag;
 }
+
+std::string for_command(const Message& message) { return printable(message.text(spell_flag)); }
 
 std::vector<std::string> for_command(const Notes& notes) {
   std::vector<std::string> lines;

@@ -26,7 +26,9 @@ std::string printable(std::string_view text);
 /// `printable(text)` in double quotes, cut short if it is long: for messages.
 std::string in_quotes(std::string_view text);
 
-/// `message` for a terminal, with its options as the command spells them: `--split random`.
+/// An option as the command spells it: `--split random`.
+std::string spell_flag(const Message::Part& part);
+/// `message` for a terminal, in that spelling.
 std::string for_command(const Message& message);
 std::vector<std::string> for_command(const Notes& notes);
 

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
+#include <sstream>
 #include <utility>
 
 #include "moonlet/base/error.hpp"
@@ -26,7 +28,8 @@ constexpr double kShareOfTimeForSaving = 0.02;
 constexpr const char* kFactsFile = "facts.moonlet-state";
 constexpr const char* kStateExtension = ".moonlet-state";
 constexpr const char* kRankPrefix = "rank-";
-// The facts are these, the options under "--NAME", and what `remember` was given.
+// The facts are these, the options under "option NAME", and what `remember` was given.
+constexpr const char* kOptionPrefix = "option ";
 constexpr const char* kRelease = "release";
 constexpr const char* kProcessor = "processor";
 constexpr const char* kData = "data";
@@ -67,6 +70,17 @@ void remove_files(const fs::path& folder, bool keep_states) {
       fs::remove(file, ignored);
     }
   }
+}
+
+/// An option with each of its `values`, which end in null characters.
+Message as_given(const std::string& name, const std::string& values) {
+  if (values.empty()) return "no " + option(name);
+  Message all;
+  std::istringstream stream(values);
+  for (std::string value; std::getline(stream, value, '\0');) {
+    all += (all.parts.empty() ? "" : " ") + option(name, printable(value));
+  }
+  return all;
 }
 
 }  // namespace
@@ -150,14 +164,14 @@ CheckpointFolder::CheckpointFolder(fs::path folder, CheckpointOptions options)
   }
   lock_folder();
   if (options_.earlier == CheckpointOptions::REFUSE) {
-    throw Error(shown_ +
-                " holds an unfinished run. Pass --resume to go on with it, or --restart to discard "
-                "it.");
+    throw Error(shown_ + " holds an unfinished run. Pass " + option("resume") +
+                " to go on with it, or " + option("restart") + " to discard it.");
   }
   if (options_.earlier == CheckpointOptions::DISCARD) return;
   Facts facts;
   if (!read_state(folder_ / kFactsFile, [&](StateArchive& in) { list_facts(in, facts); })) {
-    throw Error(shown_ + ": this checkpoint is damaged. Pass --restart to discard it.");
+    throw Error(shown_ + ": this checkpoint is damaged. " +
+                if_offered("Pass " + option("restart") + " to discard it.", "Delete the folder."));
   }
   earlier_facts_ = std::move(facts);
 }
@@ -168,8 +182,7 @@ void CheckpointFolder::begin(const OptionValues& options, Serialize list_data) {
   list_data_ = std::move(list_data);
   facts_ = {{kRelease, MOONLET_VERSION}, {kProcessor, simd_target()}};
   for (const auto& [name, value] : options) {
-    std::string& words = facts_["--" + name];
-    words += (words.empty() ? "--" : " --") + name + " " + value;
+    facts_[kOptionPrefix + name] += value + '\0';
     if (name == "time-limit") time_limit_ = parse_plain_number(value).value_or(0);
   }
   if (options_.ranks) agree_with_other_ranks();
@@ -209,12 +222,10 @@ void CheckpointFolder::compare_facts() const {
   }
   for (const Facts* facts : {&earlier, &facts_}) {
     for (const auto& [name, value] : *facts) {
-      if (!name.starts_with("--") || fact(earlier, name) == fact(facts_, name)) continue;
-      const auto words = [&, &option = name](const Facts& of) {
-        return printable(of.contains(option) ? of.at(option) : "no " + option);
-      };
-      refuse("had " + words(earlier) + ", but this one has " + words(facts_) +
-             ". Give the same options");
+      if (!name.starts_with(kOptionPrefix) || fact(earlier, name) == fact(facts_, name)) continue;
+      const std::string own = name.substr(std::strlen(kOptionPrefix));
+      refuse("had " + as_given(own, fact(earlier, name)) + ", but this one has " +
+             as_given(own, fact(facts_, name)) + ". Give the same options");
     }
   }
   if (fact(earlier, kData) != fingerprint(list_data_)) {
@@ -261,7 +272,7 @@ void CheckpointFolder::save(const fs::path& file, const Serialize& list) {
   } catch (const Error& error) {
     const std::scoped_lock guard(mutex_);
     if (std::exchange(has_failed_, true)) return;
-    note(std::string("A checkpoint was not saved, but training goes on: ") + error.what());
+    note("A checkpoint was not saved, but training goes on: " + error.message());
   }
 }
 
@@ -281,7 +292,8 @@ void CheckpointFolder::start_folder() {
   }
   write_state(folder_ / kFactsFile, [&](StateArchive& out) { list_facts(out, facts_); });
   is_started_ = true;
-  note("Saving checkpoints in " + shown_ + ". If this run stops, repeat it with --resume.");
+  note("Saving checkpoints in " + shown_ + ". If this run stops, repeat " +
+       if_offered("it with " + option("resume") + ".", "the call."));
 }
 
 void CheckpointFolder::lock_folder() {
@@ -289,8 +301,8 @@ void CheckpointFolder::lock_folder() {
   if (!folder) fail_with(errno);
   // Any other failure means a file system without locks, which should still get checkpoints.
   if (flock(dirfd(folder.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw Error(shown_ +
-                " is in use by a run that is still training. Stop it, or give another -o.");
+    throw Error(shown_ + " is in use by a run that is still training. Stop it, or give another " +
+                option("output") + ".");
   }
   lock_ = std::move(folder);
 }
@@ -322,8 +334,9 @@ void CheckpointFolder::note(const Message& line) const {
   if (options_.on_note) options_.on_note(line);
 }
 
-void CheckpointFolder::refuse(const std::string& why) const {
-  throw Error("the run in " + shown_ + " " + why + ", or pass --restart to discard it.");
+void CheckpointFolder::refuse(const Message& why) const {
+  throw Error("the run in " + shown_ + " " + why + ", or " +
+              if_offered("pass " + option("restart") + " to discard it.", "delete the folder."));
 }
 
 void CheckpointFolder::fail_with(int error) const {

@@ -68,7 +68,7 @@ class CheckpointFolder {
   bool is_subfolder() const;
   double seconds_used() const;
   void note(const Message& line) const;
-  [[noreturn]] void refuse(const std::string& why) const;
+  [[noreturn]] void refuse(const Message& why) const;
   [[noreturn]] void fail_with(int error) const;
   void lock_folder();
   void agree_with_other_ranks();

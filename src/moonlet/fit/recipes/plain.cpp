@@ -38,7 +38,8 @@ Trained train(const Problem& problem, const FitOptions& options, Monitor& monito
     weights += (sizes[i - 1] + 1.0) * sizes[i];
   }
   problem.require_room(single_network_bytes(weights, units, problem, options),
-                       "training a " + shape + " network", "Give smaller sizes with --hidden.");
+                       "training a " + shape + " network",
+                       "Give smaller sizes with " + option("hidden") + ".");
 
   const ActType activation = options.activation.value_or(ActType::RELU);
   const auto make = [&] {

@@ -167,7 +167,8 @@ void require_room(const EnsemblePlan& plan, const Problem& problem) {
   }
   problem.require_room((scouts + plan.finalists * finalist) * plan.members * kBytesPerWeight,
                        "training this ensemble",
-                       "Give smaller sizes with --hidden, or use --preset plain.");
+                       "Give smaller sizes with " + option("hidden") + ", or use " +
+                           option("preset", "plain") + ".");
 }
 
 RecipePlan plan_with_folds(const TableFacts& facts, const FitOptions& options, int folds) {

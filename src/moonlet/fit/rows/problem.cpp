@@ -20,7 +20,7 @@ std::unique_ptr<BatchSource> Problem::batches(int fold, const Ranks* ranks_of_ru
   return rehearse ? rehearse(std::move(real)) : std::move(real);
 }
 
-void Problem::require_room(double bytes, const std::string& what, const std::string& remedy) const {
+void Problem::require_room(double bytes, const std::string& what, const Message& remedy) const {
   memory.require(bytes, budget::kNetworks, what, remedy);
 }
 

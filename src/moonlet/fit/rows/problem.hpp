@@ -100,7 +100,7 @@ struct Problem {
   bool can_hold_out() const { return !folds.front().held_out.empty(); }
   bool holds_out_latest() const { return !times.empty(); }
   /// Throws, with the least `--memory` that would do, unless networks of this size fit.
-  void require_room(double bytes, const std::string& what, const std::string& remedy) const;
+  void require_room(double bytes, const std::string& what, const Message& remedy) const;
 
   // Any rows of `inputs`.
 

@@ -54,8 +54,8 @@ void RowStore::move_to_disk() {
   const NoteCallback note = std::exchange(on_note_, {});
   if (!note) return;
   const std::string folder = temporary_folder();
-  note("The rows are kept in a temporary file in " + printable(folder) +
-       ", to stay within --memory " + memory_.text() + "." +
+  note("The rows are kept in a temporary file in " + printable(folder) + ", to stay within " +
+       option("memory", memory_.text()) + "." +
        (is_memory_folder(folder)
             ? " But that folder's files are in memory too: set TMPDIR to a folder on a disk."
             : ""));
@@ -84,7 +84,7 @@ void RowStore::add(const Examples& chunk, std::size_t file) {
     const std::size_t columns = chunk.table.columns.size() + array_columns(chunk);
     memory_.require(kBytesPerColumn * static_cast<double>(columns), 0.5,
                     "a table of " + count_of(columns, "column"),
-                    "Leave columns out with --ignore.");
+                    "Leave columns out with " + option("ignore") + ".");
     joiner_.add(chunk, {});
     shape_ = joiner_.take().examples;
     chunk_bytes_ = std::max(std::clamp<std::size_t>(memory_.budget(1.0 / 64), 1 << 18, 1 << 21),

@@ -72,7 +72,7 @@ Chunk Rows::take(const RowStore::Pick& pick) {
 
 void require_sample(const MemoryBound& memory, double room_per_row) {
   memory.require(RowStore::kFewestRowsInSample * room_per_row, 1, "a sample of these rows",
-                 "Leave columns out with --ignore.");
+                 "Leave columns out with " + option("ignore") + ".");
 }
 
 }  // namespace moonlet

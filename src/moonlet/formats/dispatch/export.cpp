@@ -52,7 +52,8 @@ void compare(const Model& rounded, const Model& model, const Table& table, Expor
       report.int8_scores["rmse"] > 1.02 * report.float_scores["rmse"]) {
     report.notes.emplace_back(
         "int8 loses more than a point of accuracy or 2% of RMSE here. If that is too much, export "
-        "without --int8.");
+        "without " +
+        option("int8") + ".");
   }
 }
 
@@ -73,7 +74,8 @@ Exported export_bytes(const Model& model, const std::string& path, const ExportO
   const std::string extension = fold_text(place.extension().string());
   if (extension == ".onnx" || extension == ".safetensors") {
     if (options.calibration || !options.name.empty()) {
-      throw Error("--int8 and --name are for C headers. Leave them out, or end the name in .h.");
+      throw Error(option("int8") + " and " + option("name") +
+                  " are for C headers. Leave them out, or end the name in .h.");
     }
     return extension == ".onnx" ? onnx::write_model(model) : torch::write_state_dict(model);
   }

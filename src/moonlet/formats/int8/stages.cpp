@@ -79,10 +79,9 @@ Tensor Stage::sums(const Tensor& in) const {
 std::vector<Stage> stages_of(const Graph& graph, const Decoder& decoder) {
   const auto nodes = std::span(graph.nodes).subspan(1);
   if (const auto other = std::ranges::find_if_not(nodes, has_integer_form); other != nodes.end()) {
-    fail(
-        "the model's %s layer has no integer form. Train with --preset plain, or export it without "
-        "--int8.",
-        other->as<op::Activation>() ? "inner softmax" : other->layer.c_str());
+    throw Error("the model's " + (other->as<op::Activation>() ? "inner softmax" : other->layer) +
+                " layer has no integer form. Train with " + option("preset", "plain") +
+                ", or export it without " + option("int8") + ".");
   }
   Folder folder(graph.nodes.front().width);
   for (const Graph::Node& node : nodes) {

@@ -16,9 +16,8 @@ using foreign::Op;
 using foreign::Step;
 
 [[noreturn]] void refuse(const std::string& layer) {
-  throw Error(
-      "the model's " + layer +
-      " layer has no place in an nn.Sequential. Train with --preset plain, or export to .onnx.");
+  throw Error("the model's " + layer + " layer has no place in an nn.Sequential. Train with " +
+              option("preset", "plain") + ", or export to .onnx.");
 }
 
 /// A wider diagonal matrix would take megabytes, so a convolution with a group for each column
