@@ -30,7 +30,7 @@ ColumnRequest column_request(std::vector<ColumnSchema> inputs,
 }
 
 Notes for_each_chunk(const DataFiles& files, const ColumnRequest& request,
-                     const std::function<void(const Table&)>& take) {
+                     const std::function<void(const Table&)>& take, bool holds_all) {
   std::size_t rows = 0;
   const auto take_as_table = [&](Examples& chunk, std::size_t file) {
     if (!chunk.array) return take(chunk.table);
@@ -43,7 +43,9 @@ Notes for_each_chunk(const DataFiles& files, const ColumnRequest& request,
     rows += table.rows();
     take(table);
   };
-  return open_source(files)->read({.model = request}, take_as_table).notes;
+  ReadRequest reading{.model = request};
+  if (holds_all) reading.streaming.reset();
+  return open_source(files)->read(reading, take_as_table).notes;
 }
 
 }  // namespace moonlet

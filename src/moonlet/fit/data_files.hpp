@@ -20,8 +20,9 @@ ColumnRequest column_request(std::vector<ColumnSchema> inputs,
                              const std::vector<ColumnSchema>& others,
                              std::vector<std::string> keep = {});
 
-/// Gives those columns a chunk at a time, in constant memory. Returns the reader's notes.
+/// Gives those columns a chunk at a time, in constant memory. Returns the reader's notes. For a
+/// caller that `holds_all` the chunks, a file that is known to be too large is refused at once.
 Notes for_each_chunk(const DataFiles& files, const ColumnRequest& request,
-                     const std::function<void(const Table&)>& take);
+                     const std::function<void(const Table&)>& take, bool holds_all = false);
 
 }  // namespace moonlet

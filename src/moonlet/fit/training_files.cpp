@@ -233,7 +233,8 @@ Ranks* dividing_ranks(const FitOptions& options, const FitContext& context) {
 TrainingRows read_rows_as(const DataFiles& files, const ColumnRequest& request) {
   ChunkJoiner joiner;
   Notes notes = for_each_chunk(
-      files, request, [&](const Table& chunk) { joiner.add(chunk, first_rows(chunk.rows())); });
+      files, request, [&](const Table& chunk) { joiner.add(chunk, first_rows(chunk.rows())); },
+      /*holds_all=*/true);
   return {.examples = joiner.take().examples, .notes = std::move(notes)};
 }
 

@@ -59,7 +59,8 @@ struct ReadRequest {
   /// A model's columns. Without them, the cells and `roles` decide the columns and their types.
   std::optional<ColumnRequest> model = {};
   ColumnRoles roles = {};
-  /// Unset for training rows in one chunk, which only a source with `most_bytes` is asked for.
+  /// Unset if the caller will hold every row. Training rows must then come as one chunk, but only a
+  /// source with `most_bytes` is asked for them so.
   std::optional<Streaming> streaming = Streaming();
 };
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "moonlet/base/error.hpp"
+#include "moonlet/io/usable_memory.hpp"
 #include "moonlet/table/sources/open_source.hpp"
 
 namespace moonlet {
@@ -16,6 +17,10 @@ class ArraySource : public TableSource {
   ReadReport read(const ReadRequest& request, const TakeChunk& take) const override {
     constexpr std::size_t kCellsAtOnce = 1 << 19;
     ArrayFile array(files_.paths.front());
+    if (!request.streaming && array.rows() > usable_memory() / sizeof(double) / array.columns()) {
+      throw Error(name() +
+                  ": as a table, it is larger than this machine's memory. Give fewer rows.");
+    }
     const std::size_t most = std::max<std::size_t>(16, kCellsAtOnce / (array.columns() + 8));
     const auto give = [&](Examples chunk) { take(chunk, 0); };
     std::span<const ColumnSchema> wanted_labels;

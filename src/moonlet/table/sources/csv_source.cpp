@@ -12,13 +12,13 @@ class CsvSource : public TableSource {
   explicit CsvSource(DataFiles files) : files_(std::move(files)) {}
 
   ReadReport read(const ReadRequest& request, const TakeChunk& take) const override {
-    if (!request.streaming) {
+    if (!request.streaming && !request.model) {
       ReadReport report;
       Examples all = read_table(files_.paths, files_.options, request.roles, &report);
       take(all, 0);
       return report;
     }
-    const Streaming& streaming = *request.streaming;
+    const Streaming streaming = request.streaming.value_or(Streaming());
     CsvReader reader = request.model
                            ? CsvReader(files_.paths, files_.options, *request.model, streaming)
                            : CsvReader(files_.paths, files_.options, request.roles, streaming);
