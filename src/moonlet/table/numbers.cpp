@@ -3,7 +3,9 @@
 #include <fast_float/fast_float.h>
 #include <utf8proc.h>
 
+#include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <string>
 
@@ -139,16 +141,19 @@ bool has_unit_sign(std::string_view text) {
   for (char letter = 0; letter < kLastAscii; ++letter) {
     if (is_unit_sign(letter) && text.find(letter) != text.npos) return true;
   }
-  // Most blocks are ASCII, which takes a few instructions to see.
-  constexpr std::size_t kBlock = 64;
-  constexpr unsigned char kFirstLeadByte = 0xC2;
-  for (; !text.empty(); text.remove_prefix(std::min(kBlock, text.size()))) {
-    const std::string_view block = text.substr(0, kBlock);
-    if (is_ascii(block)) continue;
-    for (std::size_t i = 0; i < block.size(); ++i) {
-      const bool starts_character = static_cast<unsigned char>(block[i]) >= kFirstLeadByte;
-      if (starts_character && unit_sign_size(text.substr(i)) > 0) return true;
+  // Any other sign starts with a byte whose top two bits are set. These are sought a word at a
+  // time.
+  static_assert(std::endian::native == std::endian::little);
+  constexpr std::uint64_t kTopBits = 0x8080'8080'8080'8080;
+  std::size_t at = 0;
+  for (std::uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
+    std::memcpy(&word, text.data() + at, sizeof word);
+    for (std::uint64_t starts = word & word << 1 & kTopBits; starts != 0; starts &= starts - 1) {
+      if (unit_sign_size(text.substr(at + std::countr_zero(starts) / 8)) > 0) return true;
     }
+  }
+  for (; at < text.size(); ++at) {
+    if (unit_sign_size(text.substr(at)) > 0) return true;
   }
   return false;
 }
