@@ -23,7 +23,7 @@ Notes ScoredFiles::read(const Model& model, const std::function<void(const Table
   const std::vector<ColumnSchema> inputs = model.encoder().schema();
   std::vector<ColumnSchema> others = model.decoder().targets;
   if (options.weight && std::ranges::count(inputs, *options.weight, &ColumnSchema::name) == 0) {
-    others.push_back({*options.weight, ColumnType::NUMBER, {}});
+    others.push_back(ColumnSchema::of_number(*options.weight));
   }
   return for_each_chunk(data, column_request(inputs, others), take);
 }

@@ -22,7 +22,7 @@ namespace {
 
 Table input_table(const Model& model, nb::handle rows, std::optional<std::string> weight = {}) {
   std::vector<ColumnSchema> wanted = model.encoder().schema();
-  if (weight) wanted.push_back({std::move(*weight), ColumnType::NUMBER, {}});
+  if (weight) wanted.push_back(ColumnSchema::of_number(std::move(*weight)));
   Table table = pick_columns_as(rows.attr("pick"), wanted);
   append_targets(table, rows.attr("targets"));
   return table;

@@ -23,7 +23,7 @@ struct Source {
 };
 
 bool takes_numbers_as_they_are(const ColumnEncoding& column) {
-  return column.type == ColumnType::NUMBER && column.notation.missing.empty();
+  return column.is_number() && column.notation.missing.empty();
 }
 
 class Predictor {

@@ -28,9 +28,9 @@ std::vector<Coverage> supported_levels(const Decoder& decoder, int target) {
 
 std::string cell_text(const Column& column, std::size_t row) {
   if (column.is_gap(row)) return "";
-  if (column.type == ColumnType::CATEGORY) return column.categories[column.codes[row]];
+  if (column.is_category()) return column.categories[column.codes[row]];
   const double value = column.values[row];
-  return column.type == ColumnType::DATE ? format_date(value) : rounded_text(value, kCellDigits);
+  return column.is_date() ? format_date(value) : rounded_text(value, kCellDigits);
 }
 
 std::string percent_text(double probability) { return metric_text("accuracy", probability); }

@@ -87,7 +87,7 @@ Markers markers_for(const TypeVotes& votes, const std::vector<std::string>& miss
 std::optional<CellFault> parse_value(std::string_view cell, const ColumnPlan& column,
                                      double& value) {
   const Notation& notation = column.notation;
-  const bool is_number = column.type == ColumnType::NUMBER;
+  const bool is_number = column.is_number();
   const bool is_missing =
       cell.empty() || (!notation.missing.empty() && is_marked_missing(cell, notation.missing));
   if (is_number && !is_missing && notation.unit.empty() &&

@@ -52,7 +52,7 @@ bool is_named_like_classes(const std::string& name) {
 }
 
 bool looks_like_classes(const Column& column, ValueOrder order) {
-  if (column.type == ColumnType::CATEGORY || count_values(column, 2).size() <= 2) return true;
+  if (column.is_category() || count_values(column, 2).size() <= 2) return true;
   const ValueCounts counts = count_whole_numbers(column);
   if (counts.empty()) return false;
   if (order == ValueOrder::UNORDERED) return true;
@@ -183,7 +183,7 @@ ValueOrder find_value_order(const Table& table, std::span<const std::size_t> tar
 Decoder choose_decoder(const Table& table, std::span<const std::size_t> targets,
                        const TaskOptions& options, ValueOrder order) {
   for (const std::size_t index : targets) {
-    if (table.columns[index].type != ColumnType::DATE) continue;
+    if (!table.columns[index].is_date()) continue;
     throw Error(the_target(table.columns[index]) + " holds dates. Name another with " +
                 option("target") + ".");
   }

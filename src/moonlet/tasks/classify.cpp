@@ -20,7 +20,7 @@ std::vector<std::string> list_classes(const Column& column) {
   for (const auto& [value, rows] : count_values(column, kMaxClasses)) {
     classes.push_back(number_text(value));
   }
-  if (column.type != ColumnType::CATEGORY) return classes;
+  if (!column.is_category()) return classes;
   std::vector<bool> occurs(column.categories.size());
   for (const std::int32_t code : column.codes) occurs[code] = true;
   for (std::size_t code = 0; code < occurs.size(); ++code) {
@@ -40,7 +40,7 @@ std::vector<std::int32_t> read_labels(const Decoder& decoder, const Column& colu
   static_assert(NameIndex::kNotFound == TargetValues::kUnknownClass);
   std::vector<std::int32_t> labels;
   labels.reserve(column.size());
-  if (column.type == ColumnType::CATEGORY) {
+  if (column.is_category()) {
     std::vector<std::int32_t> of_code{kGap};
     for (const auto& text : column.categories) of_code.push_back(classes.find_category(text));
     for (const std::int32_t code : column.codes) labels.push_back(of_code[code + 1]);
@@ -70,7 +70,7 @@ int require_class(const Decoder& decoder, const std::string& label, const char* 
 class ClassScorer final : public ProbabilityScorer {
  public:
   explicit ClassScorer(const Decoder& of) : ProbabilityScorer(of) {
-    if (of.classes.size() <= 2 || of.targets[0].type != ColumnType::NUMBER) return;
+    if (of.classes.size() <= 2 || !of.targets[0].is_number()) return;
     for (const std::string& name : of.classes) {
       values_.push_back(parse_plain_number(name).value_or(kUnknown));
     }

@@ -148,7 +148,7 @@ class Regress final : public TaskRules {
     if (counts || options.log_target) decoder.link = Link::EXP;
     for (const std::size_t index : targets) {
       const Column& column = table.columns[index];
-      if (column.type == ColumnType::CATEGORY) {
+      if (column.is_category()) {
         throw Error(
             the_target(column) + " holds text, but regression needs numbers. " +
             (targets.size() > 1 ? "Train a classifier on it alone." : "Classify it instead."));

@@ -11,7 +11,7 @@ namespace moonlet {
 namespace {
 
 std::vector<double> read_weights(const Table& table, const Column& column) {
-  if (column.type != ColumnType::NUMBER) {
+  if (!column.is_number()) {
     throw Error("the weights in column " + in_quotes(column.name) + " must be numbers");
   }
   for (std::size_t row = 0; row < column.size(); ++row) {

@@ -116,10 +116,9 @@ class Reader {
       std::vector<int> columns;
       for (int j = 0; j < widths_[i]; ++j) {
         columns.push_back(static_cast<int>(network_.columns.size()));
-        network_.columns.push_back(
-            {input.name + (widths_[i] > 1 ? "_" + std::to_string(j + 1) : ""),
-             input.type == Element::STRING ? ColumnType::CATEGORY : ColumnType::NUMBER,
-             {}});
+        const std::string name = input.name + (widths_[i] > 1 ? "_" + std::to_string(j + 1) : "");
+        network_.columns.push_back(input.type == Element::STRING ? ColumnSchema::of_category(name)
+                                                                 : ColumnSchema::of_number(name));
       }
       values_[input.name].step = network_.trace.gather(0, std::move(columns));
     }

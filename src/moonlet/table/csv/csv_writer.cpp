@@ -75,9 +75,9 @@ void CsvWriter::date(double seconds) {
 void CsvWriter::cell(const Column& column, std::size_t row) {
   if (column.is_gap(row)) {
     start_cell();
-  } else if (column.type == ColumnType::CATEGORY) {
+  } else if (column.is_category()) {
     text(column.categories[static_cast<std::size_t>(column.codes[row])]);
-  } else if (column.type == ColumnType::DATE) {
+  } else if (column.is_date()) {
     date(column.values[row]);
   } else {
     number(column.values[row]);

@@ -36,7 +36,7 @@ class CsvReader::State {
     expected_ = NameIndex(std::move(names));
     training_.schema = request.columns;
     for (const std::string& name : request.keep) {
-      training_.schema.push_back({name, ColumnType::CATEGORY, {}});
+      training_.schema.push_back(ColumnSchema::of_category(name));
     }
     if (training_.schema.empty()) throw Error("no column was asked for.");
     request_ = std::move(request);

@@ -43,7 +43,7 @@ CellFault misfit(std::size_t fields, const Layout& layout) {
 /// `parse_value`, which for a guessed plan also refuses a number that could be a code.
 std::optional<CellFault> parse_cell(std::string_view cell, const ColumnPlan& column,
                                     const FilePlan& plan, double& value) {
-  if (plan.is_guess && column.type == ColumnType::NUMBER && has_leading_zeros(cell) &&
+  if (plan.is_guess && column.is_number() && has_leading_zeros(cell) &&
       !is_marked_missing(cell, column.notation.missing)) {
     return CellFault{"the sample had no leading zeros."};
   }
@@ -249,11 +249,10 @@ void SlabParser::start_slab(std::string_view slab, const FilePlan& plan, std::si
     const ColumnPlan& column = plan.columns[i];
     const Notation& notation = column.notation;
     const std::size_t known = known_[i].texts().size();
-    steps_.push_back(
-        {static_cast<std::uint32_t>(column.field), notation.decimal,
-         column.type == ColumnType::NUMBER && notation.unit.empty() && notation.missing.empty(),
-         column.type == ColumnType::CATEGORY, seems_unique(known, known_rows)});
-    if (column.type != ColumnType::CATEGORY) continue;
+    steps_.push_back({static_cast<std::uint32_t>(column.field), notation.decimal,
+                      column.is_number() && notation.unit.empty() && notation.missing.empty(),
+                      column.is_category(), seems_unique(known, known_rows)});
+    if (!column.is_category()) continue;
     NewTexts& fresh = result.new_texts[i];
     fresh.texts.clear();
     fresh.hashes.clear();

@@ -39,7 +39,7 @@ void TableBuilder::start_table(std::span<const ColumnSchema> schema, std::size_t
   has_skipped_rows_ = false;
   for (const ColumnSchema& entry : schema) {
     Column& column = table_.columns.emplace_back(Column{entry, {}, {}, {}});
-    if (column.type == ColumnType::CATEGORY) {
+    if (column.is_category()) {
       reserve_in_large_pages(column.codes, rows);
     } else {
       reserve_in_large_pages(column.values, rows);
@@ -56,7 +56,7 @@ void TableBuilder::start_file(std::string name, const Layout& layout) {
 /// The table's code for each of a slab's new texts.
 std::vector<std::int32_t> TableBuilder::merge_texts(std::size_t column, SlabParser::Result& slab,
                                                     const ColumnPlan& plan) {
-  if (plan.type != ColumnType::CATEGORY) return {};
+  if (!plan.is_category()) return {};
   SlabParser::NewTexts& fresh = slab.new_texts[column];
   if (fresh.has_gap || fresh.has_respelling) spellings_[column].plan = plan;
   spellings_[column].may_merge |= fresh.has_respelling;
@@ -128,15 +128,15 @@ void TableBuilder::append_columns(std::size_t first, std::size_t last, std::size
     for (std::size_t i = first; i < last; ++i) {
       new_codes[i - first] = merge_texts(i, slab, plan.columns[i]);
       Column& column = table_.columns[i];
-      column.type == ColumnType::CATEGORY ? map_ahead(column.codes, slab.rows)
-                                          : map_ahead(column.values, slab.rows);
+      column.is_category() ? map_ahead(column.codes, slab.rows)
+                           : map_ahead(column.values, slab.rows);
     }
     for (std::size_t row = 0; row < slab.rows; row += slab.tile_rows) {
       const std::size_t count = std::min(slab.tile_rows, slab.rows - row);
       for (std::size_t i = first; i < last; ++i) {
         const double* cells = slab.cells.data() + row * width + i * slab.tile_rows;
         Column& column = table_.columns[i];
-        if (column.type != ColumnType::CATEGORY) {
+        if (!column.is_category()) {
           append_numbers(i, {cells, count});
           continue;
         }
@@ -198,7 +198,7 @@ const Column* TableBuilder::column_with_total() const {
   std::size_t terms = 0;
   for (std::size_t i = 0; i < totals_.size(); ++i) {
     const Total& total = totals_[i];
-    if (table_.columns[i].type != ColumnType::NUMBER || std::isnan(total.last) || total.terms < 2) {
+    if (!table_.columns[i].is_number() || std::isnan(total.last) || total.terms < 2) {
       continue;
     }
     // A spreadsheet adds exact values, and then rounds what it shows.
@@ -231,7 +231,7 @@ void TableBuilder::finish_file(const FilePlan& plan) {
   keep.back() = 0;
   table_.origins = table_.origins.filtered(keep);
   for (Column& each : table_.columns) {
-    each.type == ColumnType::CATEGORY ? each.codes.pop_back() : each.values.pop_back();
+    each.is_category() ? each.codes.pop_back() : each.values.pop_back();
   }
 }
 
