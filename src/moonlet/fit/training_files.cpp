@@ -189,15 +189,15 @@ class Loader {
     release_free_memory();
     if (!ranks_) return;
     const Notes own = std::exchange(report_.notes, {});
-    for (const FileAssignment& share : assignments_) {
+    for (const FileAssignment& assigned : assignments_) {
       Notes lines = own;
       const Serialize list = [&](StateArchive& archive) {
         archive.size_of(lines);
         for (Message& line : lines) line.serialize(archive);
       };
-      ranks_->broadcast(list, share.first_rank);
+      ranks_->broadcast(list, assigned.first_rank);
       const std::string reader =
-          assignments_.size() > 1 ? "Rank " + std::to_string(share.first_rank) + ": " : "";
+          assignments_.size() > 1 ? "Rank " + std::to_string(assigned.first_rank) + ": " : "";
       for (const Message& line : lines) report_.notes.push_back(reader + line);
     }
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 // Reads the files that a model learns from, within `FitOptions::memory`. With ranks, every rank
-// must call these with the same files, and each parses its share.
+// must call these with the same files, and each parses its part.
 
 #include <memory>
 
