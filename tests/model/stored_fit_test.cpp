@@ -2,6 +2,7 @@
 
 #include <list>
 #include <mutex>
+#include <sstream>
 
 #include "moonlet/fit/training_files.hpp"
 #include "tests/model/tables.hpp"
@@ -59,6 +60,48 @@ class StoredFit : public testing::Test {
  private:
   std::list<ScratchFile> files_;
 };
+
+TEST_F(StoredFit, StatisticsAndTextAreLearntOutOfFoldOnAnyRanks) {
+  const auto line = [](int row) {
+    const std::uint32_t shop = Random(1).bits(row) % 3000;
+    const bool is_glad = Random(2).bits(row) % 2 == 0;
+    return "s" + std::to_string(shop) + (is_glad ? ",so glad " : ",so sorry ") +
+           std::to_string(row) + "," +
+           cell(normal(static_cast<int>(shop), 3) + 2 * is_glad + normal(row, 4));
+  };
+  const std::string path = write("shop,note,y", 0, kRows, line);
+  const auto cell_of = [&](int row, int column) {
+    std::istringstream cells(line(kRows + row));
+    std::string text;
+    for (int i = 0; i <= column; ++i) std::getline(cells, text, ',');
+    return text;
+  };
+  const Table fresh =
+      table_of({texts("shop", 3000, [&](int row) { return cell_of(row, 0); }),
+                texts("note", 3000, [&](int row) { return cell_of(row, 1); }),
+                numbers("y", 3000, [&](int row) { return std::stod(cell_of(row, 2)); })});
+  for (const int ranks : {1, 2}) {
+    FitOptions options{.epochs = 1, .threads = 1};
+    set_option(options, "memory", "80M");
+    set_option(options, "split", "random");
+    std::vector<std::string> models(ranks);
+    on_ranks(ranks, [&](Ranks& own) {
+      const FitContext context{.ranks = ranks > 1 ? &own : nullptr};
+      DataFiles files{{path}};
+      files.options.types.push_back(parse_type_option("note=text"));
+      TrainingRows rows = read_training_files(files, options, context);
+      EXPECT_NE(rows.store, nullptr);
+      models[own.rank()] = fit_rows(std::move(rows), options, context).to_bytes();
+    });
+    EXPECT_TRUE(models.front() == models.back());
+    const Model model = Model::from_bytes(models[0]);
+    EXPECT_EQ(model.encoder().lookups().size(), 1);
+    // The best possible is 1000, and either column alone gives 1414.
+    const double error = evaluate(model, fresh).scores["rmse"];
+    EXPECT_LT(error, 1300);
+    EXPECT_NEAR(model.record().scores["rmse"], error, 60);
+  }
+}
 
 TEST_F(StoredFit, AFileSortedByClassIsLearntOnAnyNumberOfThreads) {
   const std::string path = write("a,b,y", 0, kRows, sorted_by_class);
