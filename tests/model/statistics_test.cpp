@@ -117,6 +117,20 @@ TEST(Statistics, IdsAreLearntAndTheScoreHoldsOnNewRows) {
   EXPECT_TRUE(Model::fit(shops(0, 1), at_random("plain")).encoder().lookups().empty());
 }
 
+TEST(Statistics, GoingOnWithTheSameRowsDoesNotTrustWhatTheTablesKnowOfThem) {
+  const Model earlier = Model::fit(shops(0, 1), at_random());
+  FitOptions options{.epochs = 5, .threads = 1};
+  set_option(options, "split", "random");
+  const Model again = Model::fit(shops(0, 1), options, {.from = &earlier});
+  const double fresh = evaluate(again, shops(kRows, 1)).scores["rmse"];
+  EXPECT_LT(fresh, 0.7);
+  // With the tables' own values, these rows would score about 0.45.
+  EXPECT_GT(again.record().scores["rmse"], 0.53);
+
+  const Model onward = Model::fit(shops(2 * kRows, 1), options, {.from = &earlier});
+  EXPECT_EQ(onward.encoder().lookups()[0].vectors, earlier.encoder().lookups()[0].vectors);
+}
+
 TEST(Statistics, IdsOfPureNoiseFlatterNothing) {
   const Model model = Model::fit(shops(0, 0), at_random());
   EXPECT_TRUE(model.encoder().lookups().empty());

@@ -141,6 +141,7 @@ Model fit_rows(TrainingRows given, const FitOptions& options, const FitContext& 
   TrainingRecord record = decided.record;
   record.preset = context.from ? context.from->record().preset : find_recipe(options.preset).name;
   record.options = recorded_options(job.options, job.context);
+  record.row_sketch = encoded.row_sketch;
   record.notes.insert(record.notes.end(), encoded.notes.begin(), encoded.notes.end());
   if (context.on_start) context.on_start(encoded.encoder, encoded.decoder, record);
 

@@ -19,6 +19,9 @@ constexpr std::size_t kMostRowsTimesOutputs = 2'000'000;
 constexpr std::size_t kMostArrayCells = 4'000'000;
 /// Where the model will meet both known and new groups, one group in so many is new to its lane.
 constexpr std::uint64_t kGroupsPerNewGroup = 8;
+constexpr std::size_t kSketchRows = 256;
+/// Further training shrugs off one row in so many whose features know its target.
+constexpr int kRowsPerKnownRow = 20;
 
 /// Folds that follow the split, so that a row's features know no more than a scored row's will.
 std::vector<std::uint8_t> deal_folds(const Chunk& chunk, const HoldOut& hold_out,
@@ -110,21 +113,33 @@ std::vector<float> raw_values(const Input& input) {
   return values;
 }
 
-Findings find(const std::vector<Input>& inputs, const TargetValues& targets,
-              const std::vector<std::uint8_t>& folds, const EncodingRules& rules, const Job& job) {
-  const auto folded = [&](int most_outputs) {
-    return FoldedTargets(targets, folds,
-                         static_cast<int>(std::clamp<std::size_t>(
-                             kMostRowsTimesOutputs / targets.rows, 2, most_outputs)));
-  };
-  Findings found{std::vector<Findings::Text>(inputs.size()), {}, {}};
-  std::vector<StatisticColumn> columns;
-  for (int i = 0; i < std::ssize(inputs); ++i) {
-    const Input& input = inputs[i];
-    if (!input.cells.is_date())
-      columns.push_back({i, input.cells.is_category(), [&] { return raw_values(input); }});
-    if (!input.is_text) continue;
-    auto learnt = learn_text(input.cells, folded(kMostTextOutputs),
+/// The rows that features are learnt from.
+struct Sample {
+  std::vector<Input> inputs;
+  TargetValues targets;
+  std::vector<std::uint8_t> folds;
+
+  FoldedTargets folded(int most_outputs) const {
+    const std::size_t affordable = kMostRowsTimesOutputs / targets.rows;
+    return {targets, folds, static_cast<int>(std::clamp<std::size_t>(affordable, 2, most_outputs))};
+  }
+
+  std::vector<StatisticColumn> statistic_columns() const {
+    std::vector<StatisticColumn> columns;
+    for (int i = 0; i < std::ssize(inputs); ++i) {
+      const Input& input = inputs[i];
+      if (input.cells.is_date()) continue;
+      columns.push_back({i, input.cells.is_category(), [&input] { return raw_values(input); }});
+    }
+    return columns;
+  }
+};
+
+Findings find(const Sample& sample, const EncodingRules& rules, const Job& job) {
+  Findings found{std::vector<Findings::Text>(sample.inputs.size()), {}, {}};
+  for (std::size_t i = 0; i < sample.inputs.size(); ++i) {
+    if (!sample.inputs[i].is_text) continue;
+    auto learnt = learn_text(sample.inputs[i].cells, sample.folded(kMostTextOutputs),
                              job.memory.budget(budget::kGathered), job.options.threads);
     if (!learnt) continue;
     const Vocabulary& vocabulary = learnt->vocabulary;
@@ -137,11 +152,91 @@ Findings find(const std::vector<Input>& inputs, const TargetValues& targets,
     found.out_of_fold.push_back(std::move(learnt->out_of_fold));
   }
   if (rules.most_statistics == 0) return found;
-  found.statistics = learn_statistics(columns, folded(kMostStatisticOutputs), rules.most_statistics,
-                                      job.options.threads);
+  found.statistics =
+      learn_statistics(sample.statistic_columns(), sample.folded(kMostStatisticOutputs),
+                       rules.most_statistics, job.options.threads);
   for (Statistic& statistic : found.statistics)
     found.out_of_fold.push_back(std::move(statistic.out_of_fold));
   return found;
+}
+
+/// A vocabulary's values for each row, but with those that know the target learnt anew.
+std::vector<float> text_again(const Vocabulary& vocabulary, const Column& cells,
+                              const FoldedTargets& targets, const Job& job) {
+  const auto learnt =
+      learn_text(cells, targets, job.memory.budget(budget::kGathered), job.options.threads);
+  const std::size_t width = vocabulary.width();
+  std::vector<float> values(cells.size() * width);
+  for (std::size_t row = 0; learnt && row < cells.size(); ++row) {
+    if (cells.is_gap(row)) continue;
+    vocabulary.embed(cells.categories[cells.codes[row]], &values[row * width]);
+    std::copy_n(&learnt->out_of_fold[row * learnt->vocabulary.width()],
+                std::min(targets.outputs.size(), width), &values[row * width]);
+  }
+  return values;
+}
+
+/// Out-of-fold values for an encoder's features, for rows that it has learnt them from. Gives
+/// nothing if they would not fit in the same places.
+Findings find_again(const Sample& sample, const Encoder& encoder, const Job& job) {
+  Findings found;
+  for (std::size_t i = 0; i < sample.inputs.size(); ++i) {
+    if (!sample.inputs[i].is_text) continue;
+    found.out_of_fold.push_back(text_again(*encoder.columns()[i].vocabulary, sample.inputs[i].cells,
+                                           sample.folded(kMostTextOutputs), job));
+  }
+  std::vector<std::vector<int>> keys;
+  for (const LookupTable& table : encoder.lookups()) {
+    const auto is_date = [&](int i) { return sample.inputs[i].cells.is_date(); };
+    if (std::ranges::any_of(table.columns, is_date)) return {};
+    keys.push_back(table.columns);
+  }
+  if (keys.empty()) return found;
+  found.statistics =
+      relearn_statistics(sample.statistic_columns(), keys, sample.folded(kMostStatisticOutputs),
+                         EncodingRules().most_statistics, job.options.threads);
+  for (std::size_t t = 0; t < keys.size(); ++t) {
+    Statistic& statistic = found.statistics[t];
+    if (statistic.columns != keys[t] ||
+        std::ssize(statistic.unseen) != encoder.lookups()[t].width())
+      return {};
+    found.out_of_fold.push_back(std::move(statistic.out_of_fold));
+  }
+  return found;
+}
+
+/// Makes the classes those that an earlier model's features were learnt for. Others get no weight.
+void use_earlier_classes(const Decoder& earlier, const Decoder& decoder, TargetValues& targets) {
+  const NameIndex known(earlier.classes);
+  targets.width = earlier.width();
+  targets.weights.resize(targets.rows, 1);
+  for (std::size_t row = 0; row < targets.labels.size(); ++row) {
+    const std::int32_t label = known.find(decoder.classes[targets.labels[row]]);
+    targets.labels[row] = std::max(label, 0);
+    if (label < 0) targets.weights[row] = 0;
+  }
+}
+
+/// A hash of each row's inputs and target, in rising order and without repeats.
+std::vector<std::uint32_t> hash_rows(const std::vector<Input>& inputs, const Column& target) {
+  std::vector<std::uint64_t> hashes(target.size());
+  const auto add = [&](const Column& cells) {
+    std::vector<std::uint64_t> of_code = {0};
+    for (const std::string& text : cells.categories) of_code.push_back(TermScanner::hash(text));
+    for (std::size_t row = 0; row < hashes.size(); ++row) {
+      const std::uint64_t cell =
+          cells.is_category()
+              ? of_code[cells.codes[row] + 1]
+              : std::bit_cast<std::uint32_t>(LookupTable::key_of(cells.values[row]));
+      hashes[row] = mix_bits(hashes[row] + cell + 1);
+    }
+  };
+  for (const Input& input : inputs) add(input.cells);
+  add(target);
+  std::vector<std::uint32_t> sorted(hashes.begin(), hashes.end());
+  std::ranges::sort(sorted);
+  sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
+  return sorted;
 }
 
 /// Keeps only the whole texts that several rows have, and adds the vocabulary if there is one.
@@ -192,15 +287,11 @@ class KeyMaker {
   std::vector<int> key_of_code_;
 };
 
-Encoder with_findings(std::vector<ColumnEncoding> columns, const std::vector<Input>& inputs,
-                      Findings& found, const EncodingRules& rules) {
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (inputs[i].is_text)
-      make_text_column(inputs[i], std::move(found.texts[i]), rules, columns[i]);
-  }
+Encoder with_statistics(std::vector<ColumnEncoding> columns, const std::vector<Input>& inputs,
+                        const std::vector<Statistic>& statistics) {
   std::unordered_map<int, KeyMaker> makers;
   std::vector<LookupTable> tables;
-  for (const Statistic& statistic : found.statistics) {
+  for (const Statistic& statistic : statistics) {
     std::vector<std::pair<std::array<float, 2>, std::size_t>> levels(statistic.first_rows.size());
     for (std::size_t k = 0; k < statistic.columns.size(); ++k) {
       const int i = statistic.columns[k];
@@ -239,56 +330,83 @@ std::size_t most_learnt_features(const Table& table, const EncodingRules& rules,
 OutOfFold learn_features(const Rows& rows, const HoldOut& hold_out, const Decisions& decided,
                          const Job& job, Encoded& encoded) {
   const RecipePlan& plan = encoded.plan;
+  const Model* from = job.context.from;
   const bool has_array = rows.sample().examples.array != nullptr;
-  const std::vector<ColumnEncoding>& columns = encoded.encoder.columns();
-  if (job.context.from || (plan.encoding.most_statistics == 0 && decided.texts.empty()) ||
-      (has_array && rows.count() * columns.size() > kMostArrayCells)) {
-    return {};
-  }
-  const std::size_t per_row = budget::kBytesPerRow +
-                              budget::kBytesPerLearntColumn * columns.size() +
-                              budget::kBytesPerLearntText * decided.texts.size();
+  const std::size_t width = encoded.encoder.columns().size();
+  if (from) encoded.row_sketch = from->record().row_sketch;
+  const bool has_work = from ? !encoded.row_sketch.empty()
+                             : plan.encoding.most_statistics > 0 || !decided.texts.empty();
+  if (!has_work || (has_array && rows.count() * width > kMostArrayCells)) return {};
+
+  std::vector<ColumnEncoding> columns = encoded.encoder.columns();
+  const std::size_t texts =
+      decided.texts.size() + std::ranges::count_if(columns, [](const auto& column) {
+        return column.vocabulary != nullptr;
+      });
+  const std::size_t per_row = budget::kBytesPerRow + budget::kBytesPerLearntColumn * width +
+                              budget::kBytesPerLearntText * texts;
   const std::size_t most = rows.store() ? rows.store()->sample_size(budget::kSample, per_row) : 0;
-  const std::shared_ptr<const Chunk> sample = rows.gather({}, [&](const Chunk& chunk) {
+  const std::shared_ptr<const Chunk> chunk = rows.gather({}, [&](const Chunk& part) {
     return rows_where(
-        chunk, [&](auto row) { return is_sampled(chunk.positions[row], most, rows.count()); });
+        part, [&](auto row) { return is_sampled(part.positions[row], most, rows.count()); });
   });
-  const Examples& examples = sample->examples;
-  if (sample->rows() == 0) return {};
-  const std::vector<std::uint8_t> folds =
-      deal_folds(*sample, hold_out, decided.split, plan.folds == 1, job.options.seed);
-  TargetValues targets =
-      read_clipped_targets(encoded.decoder, decided.bounds, examples.table, job.options.weight);
-  if (!plan.learns_from_every_row) {
+  if (chunk->rows() == 0) return {};
+  const Table& table = chunk->examples.table;
+  Sample sample{{},
+                read_clipped_targets(encoded.decoder, decided.bounds, table, job.options.weight),
+                deal_folds(*chunk, hold_out, decided.split, plan.folds == 1, job.options.seed)};
+  TargetValues& targets = sample.targets;
+  if (from) use_earlier_classes(from->decoder(), encoded.decoder, targets);
+  for (std::size_t row = 0; !plan.learns_from_every_row && row < targets.rows; ++row) {
     targets.weights.resize(targets.rows, 1);
-    for (std::size_t row = 0; row < targets.rows; ++row)
-      targets.weights[row] *= folds[row] != kHeldOutFold;
+    if (sample.folds[row] == kHeldOutFold) targets.weights[row] = 0;
   }
 
-  const Table of_array = has_array ? examples.array->to_table(0, sample->rows()) : Table();
-  const NameIndex names(examples.table.names());
-  std::vector<Input> inputs;
-  for (std::size_t i = 0; i < columns.size(); ++i) {
+  const Table of_array = has_array ? chunk->examples.array->to_table(0, chunk->rows()) : Table();
+  const NameIndex names(table.names());
+  for (std::size_t i = 0; i < width; ++i) {
     const std::size_t at = has_array ? i : names.require(columns[i].name);
-    Input& input = inputs.emplace_back(Input{(has_array ? of_array : examples.table).columns[at],
-                                             std::ranges::count(decided.texts, at) > 0});
-    if (!input.is_text) continue;
-    input.rows_of_code.resize(input.cells.categories.size());
-    for (std::size_t row = 0; row < targets.rows; ++row) {
-      if (!input.cells.is_gap(row) && targets.weight(row) > 0)
-        ++input.rows_of_code[input.cells.codes[row]];
+    const Column& cells = (has_array ? of_array : table).columns[at];
+    if (cells.type != columns[i].type) return {};  // Then these are not an earlier model's rows.
+    const bool is_text = columns[i].vocabulary || std::ranges::count(decided.texts, at) > 0;
+    Input& input = sample.inputs.emplace_back(Input{cells, is_text});
+    input.rows_of_code.resize(is_text ? cells.categories.size() : 0);
+    for (std::size_t row = 0; is_text && row < targets.rows; ++row) {
+      if (!cells.is_gap(row) && targets.weight(row) > 0) ++input.rows_of_code[cells.codes[row]];
     }
+  }
+  const Column& target = table.columns[decided.roles.targets[0]];
+
+  // An earlier model's features are honest for new rows, but know the targets of its own.
+  bool makes_tables = !from;
+  if (from) {
+    const std::vector<std::uint32_t> hashes = hash_rows(sample.inputs, target);
+    const std::vector<std::uint32_t>& sketch = encoded.row_sketch;
+    const auto within = std::ranges::upper_bound(hashes, sketch.back()) - hashes.begin();
+    const auto known = std::ranges::count_if(
+        sketch, [&](std::uint32_t hash) { return std::ranges::binary_search(hashes, hash); });
+    if (known * kRowsPerKnownRow <= within) return {};
+    makes_tables = 10 * known >= 9 * std::ssize(sketch);
   }
 
   // Unlike processors round differently, so one rank learns for all that divide the rows.
   Findings found;
-  if (!rows.ranks() || rows.ranks()->rank() == 0)
-    found = find(inputs, targets, folds, plan.encoding, job);
+  if (!rows.ranks() || rows.ranks()->rank() == 0) {
+    found = from ? find_again(sample, encoded.encoder, job) : find(sample, plan.encoding, job);
+  }
   if (rows.ranks())
     rows.ranks()->broadcast([&](StateArchive& archive) { found.serialize(archive); }, 0);
-  if (!found.out_of_fold.empty() || !decided.texts.empty())
-    encoded.encoder = with_findings(columns, inputs, found, plan.encoding);
-  return {sample->positions, std::move(found.out_of_fold), sample->rows()};
+  if (found.out_of_fold.empty() && decided.texts.empty()) return {};
+  for (std::size_t i = 0; !from && i < width; ++i) {
+    if (!sample.inputs[i].is_text) continue;
+    make_text_column(sample.inputs[i], std::move(found.texts[i]), plan.encoding, columns[i]);
+  }
+  if (makes_tables) {
+    encoded.encoder = with_statistics(std::move(columns), sample.inputs, found.statistics);
+    encoded.row_sketch = hash_rows(sample.inputs, target);
+    encoded.row_sketch.resize(std::min(encoded.row_sketch.size(), kSketchRows));
+  }
+  return {chunk->positions, std::move(found.out_of_fold), chunk->rows()};
 }
 
 }  // namespace moonlet

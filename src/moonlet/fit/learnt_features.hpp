@@ -11,7 +11,8 @@ std::size_t most_learnt_features(const Table& table, const EncodingRules& rules,
                                  const Decisions& decided);
 
 /// Adds lookup tables and vocabularies to `encoded.encoder`. It learns from all the rows, or from
-/// as many of those on disk as fit in memory.
+/// as many of those on disk as fit in memory. An earlier model keeps its own, unless these rows
+/// include those that it learnt from.
 OutOfFold learn_features(const Rows& rows, const HoldOut& hold_out, const Decisions& decided,
                          const Job& job, Encoded& encoded);
 

@@ -47,6 +47,7 @@ struct Encoded {
   /// Empty unless rows of known groups are scored apart.
   std::vector<bool> is_of_known_group = {};
 
+  std::vector<std::uint32_t> row_sketch = {};  ///< For the `TrainingRecord`.
   bool holds_out_ids = false;
   double largest_weight = 1;
   std::vector<Fold> folds = {};

@@ -222,6 +222,7 @@ void fields(auto& field, TrainingRecord& record) {
   field("curve", record.curve);
   field("left_out", record.left_out);
   field("notes", record.notes);
+  field("row_sketch", record.row_sketch, {});
 }
 
 void fields(auto& field, OptionValues::value_type& option) {

@@ -78,6 +78,9 @@ struct TrainingRecord {
   };
   std::vector<LeftOut> left_out = {};
   Notes notes = {};  ///< Decisions and warnings, one line each, safe to print.
+  /// The least hashes of the rows that target statistics or vocabularies were learnt from, in
+  /// rising order. They tell further training whether it has those rows again.
+  std::vector<std::uint32_t> row_sketch = {};
 };
 
 }  // namespace moonlet

@@ -47,7 +47,7 @@ FoldedTargets::FoldedTargets(const TargetValues& targets, std::vector<std::uint8
     weights.push_back(static_cast<float>(targets.weight(row) / mean_weight));
   }
 
-  const int sources = binary ? std::ranges::max(targets.labels) + 1 : targets.width;
+  const int sources = targets.width;
   const bool mixes = sources > most_outputs && !(binary && sources == 2);
   const int count = binary && sources <= 2 ? 1 : std::min(sources, most_outputs);
   outputs.assign(count, std::vector<float>(rows()));

@@ -345,21 +345,48 @@ class Search {
   std::vector<Statistic> run(const std::vector<StatisticColumn>& columns) {
     std::vector<Term> singles = find_keys(columns);
     if (singles.empty()) return {};
+    AdditiveModel model = fit_base(singles);
+    choose(model, std::move(singles));
+    choose(model, find_pairs());
+    return tabulate_kept();
+  }
+
+  std::vector<Statistic> repeat(const std::vector<StatisticColumn>& columns,
+                                const std::vector<std::vector<int>>& keys) {
+    AdditiveModel model = fit_base(find_keys(columns));
+    const auto key_of = [&](int index) {
+      const StatisticColumn& column = *std::ranges::find(columns, index, &StatisticColumn::index);
+      return exact_key(column, column.read());
+    };
+    for (const std::size_t arity : {1, 2}) {
+      for (const std::vector<int>& key : keys) {
+        if (key.size() != arity) continue;
+        kept_.push_back({arity == 1 ? key_of(key[0]) : pair_key(key_of(key[0]), key_of(key[1]))});
+        model.measure(kept_.back());
+      }
+      fit_kept(model);
+    }
+    return tabulate_kept();
+  }
+
+ private:
+  AdditiveModel fit_base(const std::vector<Term>& singles) {
     AdditiveModel model(targets_);
     for (const Term& term : singles) {
       if (term.bins >= 0) base_[term.bins].penalty = kPenalties[0];
     }
     sweep(model, base_, 0.7f);
     sweep(model, base_, 1);
-    choose(model, std::move(singles));
-    choose(model, find_pairs());
+    return model;
+  }
+
+  std::vector<Statistic> tabulate_kept() const {
     std::vector<Statistic> statistics(kept_.size());
     parallel_for(static_cast<int>(kept_.size()), threads_,
                  [&](int i) { statistics[i] = tabulate(kept_[i], targets_); });
     return statistics;
   }
 
- private:
   /// Gives the single columns that are worth a try, and sets up the terms that they must add to.
   std::vector<Term> find_keys(const std::vector<StatisticColumn>& columns) {
     std::vector<Term> singles;
@@ -431,8 +458,11 @@ class Search {
       pair_levels_ -= levels;
       kept_.push_back(std::move(term));
     }
-    if (kept_.size() == before) return;
-    // Short steps share an effect among the keys that could each explain it.
+    if (kept_.size() > before) fit_kept(model);
+  }
+
+  /// Short steps share an effect among the keys that could each explain it.
+  void fit_kept(AdditiveModel& model) {
     sweep(model, kept_, 0.3f);
     sweep(model, kept_, 0.7f);
     sweep(model, base_, 1);
@@ -456,6 +486,13 @@ std::vector<Statistic> learn_statistics(const std::vector<StatisticColumn>& colu
                                         const FoldedTargets& targets, int most_features,
                                         int threads) {
   return Search(targets, most_features, threads).run(columns);
+}
+
+std::vector<Statistic> relearn_statistics(const std::vector<StatisticColumn>& columns,
+                                          const std::vector<std::vector<int>>& keys,
+                                          const FoldedTargets& targets, int most_features,
+                                          int threads) {
+  return Search(targets, most_features, threads).repeat(columns, keys);
 }
 
 }  // namespace moonlet

@@ -35,4 +35,10 @@ std::vector<Statistic> learn_statistics(const std::vector<StatisticColumn>& colu
                                         const FoldedTargets& targets, int most_features,
                                         int threads);
 
+/// The same for exactly these keys, in their order. Those of one column come first.
+std::vector<Statistic> relearn_statistics(const std::vector<StatisticColumn>& columns,
+                                          const std::vector<std::vector<int>>& keys,
+                                          const FoldedTargets& targets, int most_features,
+                                          int threads);
+
 }  // namespace moonlet
