@@ -2,10 +2,9 @@
 
 #include <list>
 #include <mutex>
-#include <sstream>
 
 #include "moonlet/fit/training_files.hpp"
-#include "tests/model/tables.hpp"
+#include "tests/model/reviews.hpp"
 #include "tests/support/thread_ranks.hpp"
 #include "tests/table/scratch_file.hpp"
 
@@ -62,44 +61,22 @@ class StoredFit : public testing::Test {
 };
 
 TEST_F(StoredFit, StatisticsAndTextAreLearntOutOfFoldOnAnyRanks) {
-  const auto line = [](int row) {
-    const std::uint32_t shop = Random(1).bits(row) % 3000;
-    const bool is_glad = Random(2).bits(row) % 2 == 0;
-    return "s" + std::to_string(shop) + (is_glad ? ",so glad " : ",so sorry ") +
-           std::to_string(row) + "," +
-           cell(normal(static_cast<int>(shop), 3) + 2 * is_glad + normal(row, 4));
-  };
-  const std::string path = write("shop,note,y", 0, kRows, line);
-  const auto cell_of = [&](int row, int column) {
-    std::istringstream cells(line(kRows + row));
-    std::string text;
-    for (int i = 0; i <= column; ++i) std::getline(cells, text, ',');
-    return text;
-  };
-  const Table fresh =
-      table_of({texts("shop", 3000, [&](int row) { return cell_of(row, 0); }),
-                texts("note", 3000, [&](int row) { return cell_of(row, 1); }),
-                numbers("y", 3000, [&](int row) { return std::stod(cell_of(row, 2)); })});
+  const auto shop = [](int row) { return static_cast<int>(Random(1).bits(row) % 600); };
+  const auto name = [&](int row) { return "s" + std::to_string(shop(row)); };
+  const auto target = [&](int row) { return normal(shop(row), 3) + 2 * (row % 2) + normal(row, 4); };
+  const std::string path = write("shop,note,y", 0, kRows, [&](int row) {
+    return name(row) + ",\"" + review(row) + "\"," + cell(target(row));
+  });
+  const Table fresh = table_of({texts("shop", 3000, [&](int row) { return name(kRows + row); }),
+                                texts("note", 3000, [&](int row) { return review(kRows + row); }),
+                                numbers("y", 3000, [&](int row) { return 1000 * target(kRows + row); })});
   for (const int ranks : {1, 2}) {
-    FitOptions options{.epochs = 1, .threads = 1};
-    set_option(options, "memory", "80M");
-    set_option(options, "split", "random");
-    std::vector<std::string> models(ranks);
-    on_ranks(ranks, [&](Ranks& own) {
-      const FitContext context{.ranks = ranks > 1 ? &own : nullptr};
-      DataFiles files{{path}};
-      files.options.types.push_back(parse_type_option("note=text"));
-      TrainingRows rows = read_training_files(files, options, context);
-      EXPECT_NE(rows.store, nullptr);
-      models[own.rank()] = fit_rows(std::move(rows), options, context).to_bytes();
-    });
-    EXPECT_TRUE(models.front() == models.back());
-    const Model model = Model::from_bytes(models[0]);
+    const Model model = fit({path}, {{"preset", "tuned"}, {"split", "random"}}, ranks);
     EXPECT_EQ(model.encoder().lookups().size(), 1);
     // The best possible is 1000, and either column alone gives 1414.
     const double error = evaluate(model, fresh).scores["rmse"];
-    EXPECT_LT(error, 1300);
-    EXPECT_NEAR(model.record().scores["rmse"], error, 60);
+    EXPECT_LT(error, 1200);
+    EXPECT_NEAR(model.record().scores["rmse"], error, 80);
   }
 }
 

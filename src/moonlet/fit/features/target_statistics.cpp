@@ -25,6 +25,8 @@ constexpr double kLeastGain = 10;
 constexpr double kLeastGainPerRow = 2e-4;
 /// Beyond that. Weak spikes help less than they help a network to learn rows by heart.
 constexpr double kLeastGainOfSpikes = 40;
+/// A smooth effect also varies within each stretch, by up to about this fraction of its variance.
+constexpr double kSlopeWithinBins = 0.005;
 /// In log-odds. Newton's step overshoots where a class is rare.
 constexpr float kLongestStep = 2;
 /// For each feature of the budget, as it bounds the model's size.
@@ -94,8 +96,8 @@ bool may_have_spikes(const std::vector<float>& sample) {
 /// not one stretch.
 Key binned_key(const std::vector<float>& values, std::vector<float> sample) {
   std::vector<float> edges;
-  for (int pass = 0; pass < 2 && !sample.empty(); ++pass) {
-    for (std::size_t i = 1; i < kBins; i += 2) edges.push_back(sample[i * sample.size() / kBins]);
+  for (std::size_t pass = 0; pass < 2 && !sample.empty(); ++pass) {
+    for (std::size_t i = 1 + pass; i < kBins; i += 2) edges.push_back(sample[i * sample.size() / kBins]);
     sample.erase(std::unique(sample.begin(), sample.end()), sample.end());
   }
   Key key{{}, std::vector<std::int32_t>(values.size()), kBins + 2};
@@ -201,6 +203,20 @@ class AdditiveModel {
     const auto best = std::ranges::max_element(gains);
     term.penalty = kPenalties[best - gains.begin()];
     term.gain = *best + std::max(gain_of_counts, 0.0);
+  }
+
+  /// About the log-likelihood that a fitted term explains.
+  double size_of(const Term& term) const {
+    double size = 0;
+    for (std::size_t output = 0; output < scores_.size(); ++output) {
+      const std::vector<LevelSums> sums = sum_slopes<false>(term.key, output);
+      const double unit = 1 / dispersion(output);
+      for (int level = 0; level < term.key.levels; ++level) {
+        const float effect = term.effects[output][level][kHeldOutFold];
+        size += unit * sums[level].weights[kHeldOutFold] * effect * effect / 2;
+      }
+    }
+    return size;
   }
 
  private:
@@ -446,7 +462,7 @@ class Search {
       // Spikes are what the stretches cannot explain, however closely those are fitted.
       Term stretches{base_[term.bins].key};
       model.measure(stretches);
-      term.gain -= std::max(stretches.gain, 0.0) + kLeastGainOfSpikes;
+      term.gain -= std::max(stretches.gain, 0.0) + kLeastGainOfSpikes + kSlopeWithinBins * model.size_of(base_[term.bins]);
     });
     std::ranges::stable_sort(candidates, std::greater(), &Term::gain);
     const double least =
