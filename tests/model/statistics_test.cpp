@@ -118,17 +118,20 @@ TEST(Statistics, IdsAreLearntAndTheScoreHoldsOnNewRows) {
 }
 
 TEST(Statistics, GoingOnWithTheSameRowsDoesNotTrustWhatTheTablesKnowOfThem) {
-  const Model earlier = Model::fit(shops(0, 1), at_random());
+  const Model earlier = Model::fit(shops(0, 0.5), at_random());
   FitOptions options{.epochs = 5, .threads = 1};
   set_option(options, "split", "random");
-  const Model again = Model::fit(shops(0, 1), options, {.from = &earlier});
-  const double fresh = evaluate(again, shops(kRows, 1)).scores["rmse"];
-  EXPECT_LT(fresh, 0.7);
-  // With the tables' own values, these rows would score about 0.45.
-  EXPECT_GT(again.record().scores["rmse"], 0.53);
-
-  const Model onward = Model::fit(shops(2 * kRows, 1), options, {.from = &earlier});
-  EXPECT_EQ(onward.encoder().lookups()[0].vectors, earlier.encoder().lookups()[0].vectors);
+  const auto go_on = [&](const Model& from, int first_row) {
+    return Model::fit(shops(first_row, 0.5), options, {.from = &from});
+  };
+  TrainingRecord record = earlier.record();
+  record.row_sketch.clear();
+  const Model unaware(earlier.encoder(), build_layer(earlier.network().describe()),
+                      earlier.decoder(), record);
+  EXPECT_GT(go_on(earlier, 0).record().scores["rmse"],
+            1.03 * go_on(unaware, 0).record().scores["rmse"]);
+  EXPECT_EQ(go_on(earlier, 2 * kRows).encoder().lookups()[0].vectors,
+            earlier.encoder().lookups()[0].vectors);
 }
 
 TEST(Statistics, IdsOfPureNoiseFlatterNothing) {

@@ -63,13 +63,16 @@ class StoredFit : public testing::Test {
 TEST_F(StoredFit, StatisticsAndTextAreLearntOutOfFoldOnAnyRanks) {
   const auto shop = [](int row) { return static_cast<int>(Random(1).bits(row) % 600); };
   const auto name = [&](int row) { return "s" + std::to_string(shop(row)); };
-  const auto target = [&](int row) { return normal(shop(row), 3) + 2 * (row % 2) + normal(row, 4); };
+  const auto target = [&](int row) {
+    return normal(shop(row), 3) + 2 * (row % 2) + normal(row, 4);
+  };
   const std::string path = write("shop,note,y", 0, kRows, [&](int row) {
     return name(row) + ",\"" + review(row) + "\"," + cell(target(row));
   });
-  const Table fresh = table_of({texts("shop", 3000, [&](int row) { return name(kRows + row); }),
-                                texts("note", 3000, [&](int row) { return review(kRows + row); }),
-                                numbers("y", 3000, [&](int row) { return 1000 * target(kRows + row); })});
+  const Table fresh =
+      table_of({texts("shop", 3000, [&](int row) { return name(kRows + row); }),
+                texts("note", 3000, [&](int row) { return review(kRows + row); }),
+                numbers("y", 3000, [&](int row) { return 1000 * target(kRows + row); })});
   for (const int ranks : {1, 2}) {
     const Model model = fit({path}, {{"preset", "tuned"}, {"split", "random"}}, ranks);
     EXPECT_EQ(model.encoder().lookups().size(), 1);

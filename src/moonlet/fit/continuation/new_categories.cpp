@@ -10,6 +10,7 @@ NewCategories::NewCategories(const Encoder& earlier, const Table& shape,
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const ColumnEncoding& column = earlier.columns()[i];
     if (!column.is_category() || !shape.columns[columns[i]].is_category()) continue;
+    if (column.vocabulary) continue;  // A new text is known by its words.
     // The frequent ones are taken, so that a column of ids cannot swell the network.
     EncodingRules rules;
     rules.most_categories = std::max<int>(rules.most_categories, 2 * std::ssize(column.categories));
@@ -38,6 +39,7 @@ Encoder NewCategories::finish(UnusualRows& unusual, Notes& notes) {
     notes.emplace_back("New categories of " + in_quotes(columns[i].name) + ": " + listed(found) +
                        ".");
     columns[i].categories.insert(columns[i].categories.end(), found.begin(), found.end());
+    columns[i].without_slots = 0;  // Slots go by position, and the new ones come last.
     unusual.unseen_categories = {};
   }
   return Encoder(std::move(columns), {earlier_.lookups().begin(), earlier_.lookups().end()});

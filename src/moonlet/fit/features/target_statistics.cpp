@@ -97,7 +97,8 @@ bool may_have_spikes(const std::vector<float>& sample) {
 Key binned_key(const std::vector<float>& values, std::vector<float> sample) {
   std::vector<float> edges;
   for (std::size_t pass = 0; pass < 2 && !sample.empty(); ++pass) {
-    for (std::size_t i = 1 + pass; i < kBins; i += 2) edges.push_back(sample[i * sample.size() / kBins]);
+    for (std::size_t i = 1 + pass; i < kBins; i += 2)
+      edges.push_back(sample[i * sample.size() / kBins]);
     sample.erase(std::unique(sample.begin(), sample.end()), sample.end());
   }
   Key key{{}, std::vector<std::int32_t>(values.size()), kBins + 2};
@@ -462,7 +463,8 @@ class Search {
       // Spikes are what the stretches cannot explain, however closely those are fitted.
       Term stretches{base_[term.bins].key};
       model.measure(stretches);
-      term.gain -= std::max(stretches.gain, 0.0) + kLeastGainOfSpikes + kSlopeWithinBins * model.size_of(base_[term.bins]);
+      term.gain -= std::max(stretches.gain, 0.0) + kLeastGainOfSpikes +
+                   kSlopeWithinBins * model.size_of(base_[term.bins]);
     });
     std::ranges::stable_sort(candidates, std::greater(), &Term::gain);
     const double least =
