@@ -87,11 +87,12 @@ TEST(Statistics, OnlyKeysThatGainAreKept) {
 }
 
 /// 1,500 shops, whose effect has this size beside an error of 0.5.
-Table shops(int first_row, double size) {
-  const auto shop = [=](int row) { return draw(first_row + row, 1, 1500); };
-  return table_of({texts("shop", kRows, [&](int row) { return "s" + std::to_string(shop(row)); }),
-                   noise("x", kRows, first_row + 5), numbers("y", kRows, [&](int row) {
-                     return size * effect_of(shop(row)) + 0.5 * error_of(first_row + row);
+Table shops(int first, double size, int rows = kRows) {
+  const auto shop = [=](int row) { return draw(first + row, 1, 1500); };
+  return table_of({texts("shop", rows, [&](int row) { return "s" + std::to_string(shop(row)); }),
+                   numbers("x", rows, [&](int row) { return Random(5).normal(first + row); }),
+                   numbers("y", rows, [&](int row) {
+                     return size * effect_of(shop(row)) + 0.5 * error_of(first + row);
                    })});
 }
 
@@ -117,21 +118,21 @@ TEST(Statistics, IdsAreLearntAndTheScoreHoldsOnNewRows) {
   EXPECT_TRUE(Model::fit(shops(0, 1), at_random("plain")).encoder().lookups().empty());
 }
 
-TEST(Statistics, GoingOnWithTheSameRowsDoesNotTrustWhatTheTablesKnowOfThem) {
-  const Model earlier = Model::fit(shops(0, 0.5), at_random());
-  FitOptions options{.epochs = 5, .threads = 1};
-  set_option(options, "split", "random");
-  const auto go_on = [&](const Model& from, int first_row) {
-    return Model::fit(shops(first_row, 0.5), options, {.from = &from});
+TEST(Statistics, GoingOnRenewsThemOnlyWithTheEarlierRows) {
+  const Model earlier = Model::fit(shops(0, 1), at_random());
+  const auto go_on = [&](Table rows) {
+    FitOptions options{.epochs = 5, .threads = 1};
+    set_option(options, "split", "random");
+    return Model::fit(std::move(rows), options, {.from = &earlier});
   };
-  TrainingRecord record = earlier.record();
-  record.row_sketch.clear();
-  const Model unaware(earlier.encoder(), build_layer(earlier.network().describe()),
-                      earlier.decoder(), record);
-  EXPECT_GT(go_on(earlier, 0).record().scores["rmse"],
-            1.03 * go_on(unaware, 0).record().scores["rmse"]);
-  EXPECT_EQ(go_on(earlier, 2 * kRows).encoder().lookups()[0].vectors,
-            earlier.encoder().lookups()[0].vectors);
+  const auto vectors_of = [](const Model& model) { return model.encoder().lookups()[0].vectors; };
+  const auto error_on_new_rows = [](const Model& model) {
+    return evaluate(model, shops(3 * kRows, 1)).scores["rmse"];
+  };
+  EXPECT_TRUE(vectors_of(go_on(shops(kRows, 1))) == vectors_of(earlier));
+  const Model with_more = go_on(shops(0, 1, 2 * kRows));
+  EXPECT_FALSE(vectors_of(with_more) == vectors_of(earlier));
+  EXPECT_LT(error_on_new_rows(with_more), error_on_new_rows(earlier));
 }
 
 TEST(Statistics, IdsOfPureNoiseFlatterNothing) {

@@ -352,9 +352,11 @@ OutOfFold learn_features(const Rows& rows, const HoldOut& hold_out, const Decisi
   });
   if (chunk->rows() == 0) return {};
   const Table& table = chunk->examples.table;
+  // Other folds than an earlier model had, whose values its networks may know by heart.
+  const std::uint64_t seed = job.options.seed + (from != nullptr);
   Sample sample{{},
                 read_clipped_targets(encoded.decoder, decided.bounds, table, job.options.weight),
-                deal_folds(*chunk, hold_out, decided.split, plan.folds == 1, job.options.seed)};
+                deal_folds(*chunk, hold_out, decided.split, plan.folds == 1, seed)};
   TargetValues& targets = sample.targets;
   if (from) use_earlier_classes(from->decoder(), encoded.decoder, targets);
   for (std::size_t row = 0; !plan.learns_from_every_row && row < targets.rows; ++row) {
