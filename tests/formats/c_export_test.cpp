@@ -202,6 +202,16 @@ TEST(CExport, EncodesAndDecodesAsTheLibraryDoes) {
   comparison.check({kC99, kCheckedCpp, "cc -O2 -ffast-math"});
 }
 
+TEST(CExport, KeepsTheFloorOfEachTargetThatHasOne) {
+  Decoder decoder = Decoder::of_values({"amount", "change"});
+  decoder.floors = {0, kNoFloor};
+  const Model model(Encoder::of_numbers({"a", "b"}), std::make_unique<Dropout>(0.5f), decoder);
+  Comparison comparison;
+  comparison.add(model, "floored", {-3, -4, 5, 6});
+  EXPECT_THAT(comparison.wanted, ::testing::ElementsAre(0, -4, 5, 6, 0));
+  comparison.check({kC99, kCheckedCpp, "cc -O2 -ffast-math"});
+}
+
 TEST(CExport, UsersTextStaysText) {
   const std::vector<std::string> texts = {"*/ \"x\\",
                                           "?\?/",

@@ -77,6 +77,20 @@ def test_numbers_are_one_input(command, agree, activation):
     assert label.tolist() == [facts["decoder"]["classes"][i] for i in found.argmax(1)]
 
 
+@pytest.mark.parametrize("targets", [["amount"], ["amount", "change"]])
+def test_a_target_that_was_never_negative_keeps_its_floor(command, agree, targets):
+    x = np.linspace(1, 2, 64, dtype="f")
+    pd.DataFrame({"x": x, "amount": x - 1, "change": x - 1.5})[["x", *targets]].to_csv(
+        "t.csv", index=False
+    )
+    named = [f"--target={target}" for target in targets]
+    command("train", "t.csv", "-o", "m.moonlet", "--preset=plain", "--epochs=100", *named)
+    rows = np.linspace(0, 2, 9, dtype="f").reshape(-1, 1)
+    found = session_of(command).run(None, {"input": rows})[0]
+    agree(found, command.predict("m.moonlet", rows))
+    assert found[0, 0] == 0 and (found[0, 1:] < 0).all()
+
+
 def test_our_own_file_is_refused_with_the_remedy(command):
     command("train", "-o", "m.moonlet", "--preset=plain", "--epochs=1")
     command("export", "m.moonlet", "-o", "m.onnx")

@@ -184,6 +184,22 @@ def test_our_state_dict_keeps_its_bounds(command, agree, width):
     agree(command.predict("again.moonlet", rows), wanted)
 
 
+def test_our_state_dict_bounds_only_the_targets_that_have_a_floor(command, agree):
+    x = np.linspace(1, 2, 64, dtype="f")
+    pd.DataFrame({"x": x, "amount": x - 1, "change": x - 1.5}).to_csv("t.csv", index=False)
+    targets = ["--target=amount", "--target=change"]
+    command("train", "t.csv", "-o", "m.moonlet", "--preset=plain", "--epochs=100", *targets)
+    command("export", "m.moonlet", "-o", "m.safetensors")
+    network = eval(safe_open("m.safetensors", "pt").metadata()["sequential"]).requires_grad_(False)
+    network.load_state_dict(load_file("m.safetensors"))
+    command("import", "m.safetensors", "-o", "again.moonlet")
+    rows = torch.linspace(0, 2, 9).view(-1, 1)
+    found = network(rows)
+    assert found[0, 0] == 0 and found[0, 1] < 0
+    agree(found, command.predict("m.moonlet", rows.numpy()))
+    agree(found, command.predict("again.moonlet", rows.numpy()))
+
+
 def test_our_state_dict_keeps_its_columns(command, agree, shop):
     shop[["age", "town", "visits"]].to_csv("shop.csv", index=False)
     command("train", "shop.csv", "--preset=plain", "--epochs=5")

@@ -149,10 +149,11 @@ class SequentialWriter {
     std::vector<float> slopes;
     std::string lows;
     for (int j = 0; j < width_; ++j) {
-      slopes.push_back(std::isinf(bound.low(j)) ? 1 : 0);
-      up.push_back(std::isinf(bound.low(j)) ? 0 : bound.low(j));
+      const bool is_free = bound.low(j) == kNoFloor;
+      slopes.push_back(is_free ? 1 : 0);
+      up.push_back(is_free ? 0 : bound.low(j));
       down.push_back(-up.back());
-      lows += (j > 0 ? ", " : "") + (std::isinf(bound.low(j)) ? "-inf" : number_text(up.back()));
+      lows += (j > 0 ? ", " : "") + (is_free ? "-inf" : number_text(up.back()));
     }
     if (!outputs_.empty()) {
       outputs_ += ", and raise to at least " + lows;
