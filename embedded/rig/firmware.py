@@ -18,6 +18,8 @@ from embedded.rig.chips import HERE, Chip
 
 FLAGS = ("-O2", "-fno-math-errno", "-ffunction-sections", "-fdata-sections", "-Wall", "-Wextra")
 CXX_FLAGS = ("-std=gnu++20", "-fno-exceptions", "-fno-rtti", "-Wno-psabi")
+# These lead to the host's files, such as the configuration of an installed moonlet.
+HOST_PATHS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
 
 
 class RigError(Exception):
@@ -32,6 +34,7 @@ def _call(command: Sequence[str | Path], status: int = 0, seconds: float | None 
         stderr=subprocess.STDOUT,
         text=True,
         timeout=seconds,
+        env={name: value for name, value in os.environ.items() if name not in HOST_PATHS},
     )
     if done.returncode != status:
         words = " ".join(map(str, command))
