@@ -24,7 +24,8 @@ const char* moonlet_last_error(void);
 /* The raw values in a row, and the predictions for a row. */
 int moonlet_inputs(const moonlet_model* model);
 int moonlet_outputs(const moonlet_model* model);
-/* An input is a column or a part of a text, and an output is a class or a target. NULL if there is none such. */
+/* An input is a column or a part of a text, and an output is a class or a target. NULL if there is
+ * none such. */
 const char* moonlet_input_name(const moonlet_model* model, int input);
 const char* moonlet_output_name(const moonlet_model* model, int output);
 
@@ -32,9 +33,9 @@ const char* moonlet_output_name(const moonlet_model* model, int output);
  * the input holds no categories. It may allocate, so look values up before a real-time loop. */
 double moonlet_category(const moonlet_model* model, int input, const char* text);
 
-/* A column of free text takes several inputs, which all have its name. Given any of them, this fills
- * them all in a row of raw values. "" is a gap. Gives 0, or -1 if the input holds no free text. It
- * may allocate. */
+/* A column of free text takes several inputs, which all have its name. Given any of them, this
+ * fills them all in a row of raw values. "" is a gap. Gives 0, or -1 if the input holds no free
+ * text. It may allocate. */
 int moonlet_text(const moonlet_model* model, int input, const char* text, double* row);
 
 /* Reads rows x inputs raw values, and writes rows x outputs probabilities or values. A gap is NaN,
