@@ -52,8 +52,10 @@ TEST(Optimizer, RefusesSettingsThatCannotWork) {
 TEST(Loss, NeverAppliesAnActivationTwice) {
   const Tensor in = Tensor::of({{0.5f, -1}});
   const Tensor targets = Tensor::of({{1, 0}});
-  for (const auto& [last, type] : {std::pair(ActType::SIGMOID, LossType::BINARY_CE),
-                                   std::pair(ActType::EXP, LossType::POISSON)}) {
+  for (const auto& pair : {std::pair(ActType::SIGMOID, LossType::BINARY_CE),
+                           std::pair(ActType::EXP, LossType::POISSON)}) {
+    const ActType last = pair.first;
+    const LossType type = pair.second;
     Sequential network;
     network.add(new Dense(2, 2));
     EXPECT_TRUE(std::isfinite(loss_forward(type, network.forward(in), targets)));
