@@ -1,8 +1,8 @@
-"""Compares test errors and fit times, one thread each, on folders of tables.
+"""Compares test losses and fit times, one thread each, on folders of tables.
 
-A table is NAME.train.csv and NAME.test.csv, with the target last. Errors and log losses are summed
-up as geometric means of ratios, and times as a ratio of totals. Each result is kept, so a run that
-was stopped goes on where it left off.
+A table is NAME.train.csv and NAME.test.csv, perhaps gzipped, with the target last. The folder's
+tables.json may give each one's "task", "date_columns" and "text_columns". Ratios are summed up as
+geometric means. Each result is kept, so a run that was stopped goes on where it left off.
 """
 
 import argparse
@@ -22,7 +22,8 @@ from bench.accuracy.results import Results, recorded_scores
 from bench.accuracy.tables import Table, find_tables
 
 METHODS = PRESETS | PEERS
-SLOW_METHODS = {"realmlp_td_cv5", "tabm"}
+USUAL_METHODS = ["fast", "tuned", "best", "lightgbm", "catboost"]
+SLOW_METHODS = {"catboost", "realmlp_td_cv5", "tabm"}
 
 
 def names(text: str) -> list[str]:
@@ -33,10 +34,10 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./run bench accuracy", description=__doc__)
     add = parser.add_argument
     add("folders", nargs="+", type=Path, metavar="FOLDER")
-    add("--methods", type=names, default=list(METHODS), help=f"some of {','.join(METHODS)}")
+    add("--methods", type=names, default=USUAL_METHODS, help=f"some of {','.join(METHODS)}")
     add("--tables", type=names, help="only these, as A,B")
-    add("--seeds", type=int, default=3, help="default 3; realmlp_td_cv5 and tabm get one")
-    add("--against", type=names, default=["realmlp_td"], help="the methods to divide by")
+    add("--seeds", type=int, default=3, help="default 3; the slowest peers get one")
+    add("--against", type=names, default=["catboost"], help="the methods to divide by")
     add("--recorded", action="store_true", help="take peers' errors from each folder's scores.json")
     add("--report-only", action="store_true", help="print the results so far, and fit nothing")
     default_results = Path(os.environ.get("MOONLET_BUILD", "build"), "accuracy")
@@ -102,9 +103,9 @@ def main() -> int:
         }
         for method in dict.fromkeys(arguments.methods + arguments.against)
     }
-    print(report.by_table(tables, scores))
     for reference in arguments.against:
-        print(f"\n{report.against(reference, scores)}")
+        print(f"{report.by_table(tables, reference, scores)}\n")
+        print(f"{report.against(reference, scores)}\n")
     return 1 if failures else 0
 
 

@@ -46,5 +46,5 @@ def fit(preset: str, table: Table, seed: int) -> Fit:
 
 
 PRESETS: dict[str, Callable[[Table, int], Fit]] = {
-    name: partial(fit, name) for name in ("plain", "tuned", "best")
+    name: partial(fit, name) for name in ("plain", "fast", "tuned", "best")
 }

@@ -41,5 +41,5 @@ class Results:
 
 def recorded_scores(table: Table, method: str) -> Scores:
     """From the folder's scores.json. Its times are another machine's, so they are left out."""
-    scores = table.recorded.get("peers", {}).get(method, {})
+    scores = table.about.get("peers", {}).get(method, {})
     return {name: value for name, value in scores.items() if name != "seconds"}

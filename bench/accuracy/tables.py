@@ -12,7 +12,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 MOST_NUMBERED_CLASSES = 20
-SMALLEST_PROBABILITY = 1e-15
+# So that one class which a library never saw does not decide its log loss.
+SMALLEST_PROBABILITY = 1e-7
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,14 @@ class Fit:
 
 @dataclass
 class Table:
-    """NAME.train.csv and NAME.test.csv, each with a header and the target last."""
+    """NAME.train.csv and NAME.test.csv, perhaps gzipped, each with a header and the target last."""
 
     name: str
     train_path: Path
     test_path: Path
-    recorded: dict[str, Any]
-    """The table's entry in its folder's scores.json, if it has one."""
+    about: dict[str, Any]
+    """Its entry in the folder's tables.json or scores.json, of which every field may be absent:
+    `task`, and for the peers `date_columns`, `text_columns` and earlier scores under `peers`."""
 
     @cached_property
     def key(self) -> str:
@@ -53,8 +55,8 @@ class Table:
 
     @cached_property
     def classifies(self) -> bool:
-        if "task" in self.recorded:
-            return bool(self.recorded["task"] != "regression")
+        if "task" in self.about:
+            return bool(self.about["task"] != "regression")
         target = self.train[self.target]
         if not pd.api.types.is_numeric_dtype(target) or target.nunique() == 2:
             return True
@@ -84,26 +86,33 @@ class Table:
 
 
 def read(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path, keep_default_na=False, na_values=[""])
+    return pd.read_csv(path, keep_default_na=False, na_values=[""], low_memory=False)
 
 
 def labels(path: Path) -> "pd.Series[str]":
     return pd.read_csv(path, dtype=str, keep_default_na=False).iloc[:, -1]
 
 
+def descriptions(folder: Path) -> Any:
+    if (folder / "tables.json").exists():
+        return json.loads((folder / "tables.json").read_text())
+    if (folder / "scores.json").exists():
+        return json.loads((folder / "scores.json").read_text())["tables"]
+    return {}
+
+
 def find_tables(folders: list[Path]) -> list[Table]:
     """Smallest first, so that a run that is cut short has covered the most tables."""
     tables = []
     for folder in folders:
-        scores = folder / "scores.json"
-        recorded = json.loads(scores.read_text())["tables"] if scores.exists() else {}
-        paths = sorted(folder.glob("*.train.csv"))
+        about = descriptions(folder)
+        paths = sorted([*folder.glob("*.train.csv"), *folder.glob("*.train.csv.gz")])
         if not paths:
             raise SystemExit(f"{folder} holds no NAME.train.csv")
         for path in paths:
-            name = path.name.removesuffix(".train.csv")
-            test_path = folder / f"{name}.test.csv"
+            name, _, ending = path.name.rpartition(".train.")
+            test_path = folder / f"{name}.test.{ending}"
             if not test_path.exists():
                 raise SystemExit(f"{path} has no {test_path.name} beside it")
-            tables.append(Table(name, path, test_path, recorded.get(name, {})))
+            tables.append(Table(name, path, test_path, about.get(name, {})))
     return sorted(tables, key=lambda table: len(table.train))
