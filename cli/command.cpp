@@ -19,7 +19,7 @@ std::vector<std::string> choices_of(std::string_view option) {
     (std::erase(words, name_of(unsuitable)), ...);
     return words;
   };
-  if (option == "preset") return preset_names();
+  if (option == "preset") return {std::begin(kPresetNames), std::end(kPresetNames)};
   if (option == "task") return all_but(kTaskNames);
   if (option == "optimizer") return all_but(kOptimizerNames);
   if (option == "activation") return all_but(kActivationNames, ActType::SOFTMAX);

@@ -281,7 +281,7 @@ TEST(CExport, TheSelfTestNoticesAChangedWeight) {
 TEST(CExport, EveryPresetExports) {
   Comparison comparison;
   const std::vector<float> rows = {5.1f, 3.5f, 1.4f, 0.2f, 6.1f, NAN, 4.9f, 1.6f};
-  for (const std::string& preset : preset_names()) {
+  for (const std::string preset : kPresetNames) {
     FitOptions options;
     options.preset = preset;
     options.epochs = 2;

@@ -1,8 +1,8 @@
-// The presets `tuned` and `best`.
+// The presets `fast`, `tuned` and `best`.
 
 #include <cmath>
 
-#include "moonlet/fit/recipes/judge.hpp"
+#include "moonlet/fit/recipes/validation_loss.hpp"
 #include "moonlet/fit/recipes/whitening.hpp"
 #include "tests/model/tables.hpp"
 #include "tests/support/gradient_check.hpp"
@@ -64,24 +64,40 @@ TEST(Whitening, SilencesAColumnThatTheOthersDetermine) {
   EXPECT_EQ(whitening->predict(sample).at(0, 2), 0);
 }
 
-TEST(Judge, BlendsCandidatesWhoseErrorsCancel) {
-  const Tensor inputs(2, 1);
-  const std::vector<float> truth = {1, -1};
-  const std::vector<std::uint32_t> rows = {0, 1};
-  Problem problem;
-  problem.task = Task::REGRESS;
-  problem.inputs = inputs.view();
-  problem.outputs = 1;
-  problem.values = truth;
-  problem.loss.type = LossType::MSE;
+/// Two rows of one value, each of which is a part.
+class TwoParts : public testing::Test {
+ protected:
+  const Tensor inputs_{2, 1};
+  const std::vector<float> truth_ = {1, -1};
+  const Problem problem_{.plan = {},
+                         .layout = {},
+                         .inputs = inputs_.view(),
+                         .outputs = 1,
+                         .labels = {},
+                         .values = truth_,
+                         .weights = {},
+                         .times = {},
+                         .loss = {.type = LossType::MSE},
+                         .folds = {},
+                         .learnable = {}};
+  std::vector<RowList> parts_ = {{0}, {1}};
+  const ValidationLoss validation_{problem_, parts_};
+};
+
+TEST_F(TwoParts, CandidatesWhoseErrorsCancelAreBlended) {
   const std::vector<float> high = {2, 0};
   const std::vector<float> low = {-1, -3};
   const std::vector<float> useless = {-9, 9};
   const std::span<const float> candidates[] = {useless, low, high};
-  const Judge judge(problem, rows);
-  EXPECT_THAT(judge.blend(candidates, 3),
+  EXPECT_THAT(validation_.blend(candidates, 3, 2),
               ElementsAre(0, FloatNear(1 / 3.0f, 1e-6f), FloatNear(2 / 3.0f, 1e-6f)));
-  EXPECT_THAT(judge.blend(candidates, 1), ElementsAre(0, 0, FloatNear(1, 1e-6f)));
+  EXPECT_THAT(validation_.blend(candidates, 1, 2), ElementsAre(0, 0, FloatNear(1, 1e-6f)));
+}
+
+TEST_F(TwoParts, APartHasNoSayInTheChoiceThatIsMadeWithoutIt) {
+  const std::vector<float> snapshots[] = {{1, 5}, {7, -1}};
+  EXPECT_EQ(validation_.choose_snapshot(snapshots, /*without=*/0), 1);
+  EXPECT_EQ(validation_.choose_snapshot(snapshots, /*without=*/1), 0);
 }
 
 TEST(Tuned, IsTheDefaultAndGivesTheSameBytesOnAnyThreads) {
@@ -142,7 +158,7 @@ TEST(Tuned, LearnsFromTheLatestRowsAfterScoringOnThem) {
   const Model model =
       Model::fit(table, {.split = SplitRule{SplitRule::TIME, "when"}, .epochs = 200});
   EXPECT_GT(model.record().scores["rmse"], 5);
-  // A short checkpoint may be chosen, so the jump need only be mostly learnt.
+  // A short run may be chosen, so the jump need only be mostly learnt.
   EXPECT_GT(model.predict(table).row(399)[0], 7);
 }
 
@@ -176,14 +192,95 @@ TEST(Tuned, KeepsWhatItKnewAfterGoingOnWithThreeRows) {
   EXPECT_GT(evaluate(Model::fit(odd, {}, {.from = &first}), table).scores["accuracy"], 0.85);
 }
 
+TEST(Tuned, DoesNotProfitFromItsChoicesOnTinyTables) {
+  constexpr int kTables = 40;
+  double accuracy = 0;
+  for (int seed = 0; seed < kTables; ++seed) {
+    std::vector<Column> columns;
+    for (int i = 0; i < 6; ++i)
+      columns.push_back(noise("x" + std::to_string(i), 30, 10 * seed + i));
+    columns.push_back(texts("y", 30, [](int r) { return r % 2 == 0 ? "heads" : "tails"; }));
+    accuracy += Model::fit(table_of(columns), {.epochs = 10}).record().scores["accuracy"] / kTables;
+  }
+  EXPECT_LT(accuracy, 0.53);
+}
+
+TEST(Tuned, GivesTheSafestAndTheSurestRowsTheirOwnRisks) {
+  const Column x = noise("x", 5000, 1);
+  const auto risk = [&](int r) { return 1 / (1 + std::exp(-3 * x.values[r])); };
+  const Table table = table_of(
+      {x, texts("y", 5000, [&](int r) { return Random(2).uniform(r) < risk(r) ? "b" : "a"; })});
+  const Predictions predictions = Model::fit(table, {}).predict(table);
+  for (const int side : {-1, 1}) {
+    double said = 0;
+    double real = 0;
+    for (int r = 0; r < 5000; ++r) {
+      if (side * x.values[r] < 1.3) continue;
+      said += predictions.row(r)[side > 0 ? 0 : 1];
+      real += side > 0 ? 1 - risk(r) : risk(r);
+    }
+    EXPECT_NEAR(std::log(said / real), 0, std::log(2)) << side;
+  }
+}
+
+Column days(int first, int count) {
+  std::vector<double> seconds;
+  for (int day = first; day < first + count; ++day) seconds.push_back(86'400.0 * (19'000 + day));
+  return Column::of_dates("day", std::move(seconds));
+}
+
+TEST(Tuned, CarriesAStraightTrendOnButNotWithoutEnd) {
+  const auto sales = [](int day) { return 500 - 0.4 * day + Random(1).normal(day); };
+  const Model model = Model::fit(table_of({days(0, 400), numbers("y", 400, sales)}), {});
+  EXPECT_NEAR(model.predict(table_of({days(600, 1)})).values[0], 260, 4);
+  EXPECT_GT(model.predict(table_of({days(400'000, 1)})).values[0], 50);
+}
+
+TEST(Tuned, GivesADateNoTrendThatIsAnotherColumns) {
+  const auto price = [](int day) { return 0.01 * day + Random(1).normal(day); };
+  const auto sales = [&](int day) { return 50 + 3 * price(day) + 0.3 * Random(2).normal(day); };
+  const Model model = Model::fit(
+      table_of({days(0, 400), numbers("price", 400, price), numbers("y", 400, sales)}), {});
+  const Table later = table_of({days(750, 1), numbers("price", 1, [](int) { return 3; })});
+  EXPECT_NEAR(model.predict(later).values[0], 59, 1);
+}
+
+TEST(Tuned, AnswersForANewShopFromItsOtherColumns) {
+  // A shop's size is the same in all its rows, so the shop alone would do for known ones.
+  const auto make = [](int first, int rows) {
+    const auto size = [=](int r) { return Random(1).normal(first + r % 40); };
+    const auto sales = [=](int r) { return 10 * size(r) + Random(2).normal(r); };
+    return table_of(
+        {texts("place", rows, [=](int r) { return "p" + std::to_string(first + r % 40); }),
+         numbers("size", rows, size), numbers("y", rows, sales)});
+  };
+  EXPECT_LT(relative_error(Model::fit(make(0, 1200), {.split = SplitRule{}}), make(100, 400)), 0.3);
+}
+
+TEST(Tuned, LearnsManyClassesFromAFewRowsOfEach) {
+  const auto make = [](int rows, int seed) {
+    std::vector<Column> columns;
+    for (int i = 0; i < 6; ++i) {
+      const auto x = [=](int r) {
+        return Random(i).normal(r % 300) + 0.03 * Random(seed + i).normal(r);
+      };
+      columns.push_back(numbers("x" + std::to_string(i), rows, x));
+    }
+    columns.push_back(texts("y", rows, [](int r) { return "c" + std::to_string(r % 300); }));
+    return table_of(columns);
+  };
+  EXPECT_GT(evaluate(Model::fit(make(1200, 10), {}), make(300, 20)).scores["accuracy"], 0.95);
+}
+
 TEST(Presets, TakeTheUsersShapeAndCopeWithAHandfulOfRows) {
-  for (const char* preset : {"tuned", "best"}) {
+  for (const char* preset : {"fast", "tuned", "best"}) {
     const FitOptions options{
         .preset = preset, .hidden = {{7, 5}}, .activation = ActType::ELU, .epochs = 2};
     const Model model = Model::fit(mixed_table(100), options);
     EXPECT_THAT(model.record().method, HasSubstr(" 7-5"));
     EXPECT_EQ(model.record().curve.back().epoch, 2);
-    EXPECT_EQ(model.network().describe().children[0].children[2].text("function"), "elu");
+    EXPECT_EQ(model.network().describe().children[0].children[0].children[2].text("function"),
+              "elu");
     const Table few = table_of({noise("a", 3, 1), noise("y", 3, 2)});
     EXPECT_TRUE(std::isfinite(Model::fit(few, options).predict(few).values[0]));
   }

@@ -119,7 +119,7 @@ TEST(ModelFile, CommittedModelsKeepTheirPredictions) {
       }
     }
   }
-  for (const std::string& preset : preset_names()) EXPECT_TRUE(presets.contains(preset)) << preset;
+  for (const char* preset : kPresetNames) EXPECT_TRUE(presets.contains(preset)) << preset;
 }
 
 TEST(ModelFile, SavingReplacesALinksTargetAndKeepsItsPermissions) {

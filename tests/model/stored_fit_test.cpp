@@ -139,7 +139,7 @@ TEST_F(StoredFit, WeightsAndTargetScalingAreThoseOfAllRows) {
            std::to_string(normal(row, 0) + (row < kRows / 2 ? 0 : 4));
   });
   const Model model = fit({path}, {{"weight", "w"}});
-  EXPECT_NEAR(model.decoder().offsets[0], 3, 0.02);
+  EXPECT_NEAR(model.decoder().baseline[0], 3, 0.02);
   EXPECT_NEAR(model.decoder().scales[0], 2, 0.02);
   const Table probe = table_of({numbers("a", 1, [](int) { return 1000; })});
   EXPECT_NEAR(model.predict(probe).values[0], 4, 0.15);

@@ -54,6 +54,7 @@ Learnt train(const Encoded& encoded, const Job& job, Monitor& monitor) {
       .folds = encoded.folds,
       .learnable = encoded.learnable,
       .holds_out_ids = encoded.holds_out_ids,
+      .is_of_known_group = encoded.is_of_known_group,
       .ranks = encoded.ranks,
       .stored = encoded.stored.get(),
       .has_grown = from && has_grown(*from, encoded.encoder, decoder),

@@ -6,7 +6,6 @@
 #include <limits>
 
 #include "moonlet/base/error.hpp"
-#include "moonlet/fit/recipes/recipe.hpp"
 #include "moonlet/io/number_text.hpp"
 #include "moonlet/io/text.hpp"
 
@@ -171,8 +170,10 @@ constexpr OptionSpec<Fit> kFitOptions[] = {
      set_class_weight, get_class_weights},
     {"split", "RULE", false, "The rows to hold out: random, group:COL or time:COL",
      [](Fit& o, Text v) { o.split = split_rule(v); }, get<&Fit::split>},
-    {"preset", "NAME", false, kPresetHelp,
-     [](Fit& o, Text v) { o.preset = find_recipe(std::string(v)).name; }, get<&Fit::preset>},
+    {"preset", "NAME", false,
+     "tuned (the default): an ensemble that trains in seconds; best: eight times the work; fast: a "
+     "tenth of it; plain: one network of dense layers",
+     [](Fit& o, Text v) { o.preset = kPresetNames[find_preset(v)]; }, get<&Fit::preset>},
     {"hidden", "SIZES", false, "The hidden layers' widths, such as 16,8, or none",
      [](Fit& o, Text v) { o.hidden = v == "none" ? std::vector<int>() : parse_sizes(v); },
      get<&Fit::hidden>},
@@ -277,6 +278,8 @@ OptionValues given_options(const FitOptions& options) {
 OptionValues given_options(const ReadOptions& options) {
   return list_given(read_option_specs(), options);
 }
+
+int find_preset(Text name) { return choice<int>(name, kPresetNames); }
 
 std::vector<int> parse_sizes(Text text) {
   std::vector<int> sizes;

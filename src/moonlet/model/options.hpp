@@ -18,6 +18,11 @@ namespace moonlet {
 enum class OptimizerKind : std::uint8_t { SGD, ADAM, ADAMW };
 inline constexpr const char* kOptimizerNames[] = {"sgd", "adam", "adamw"};
 
+/// The default comes first.
+inline constexpr const char* kPresetNames[] = {"tuned", "best", "fast", "plain"};
+/// Its position there. Throws with the list of names.
+int find_preset(std::string_view name);
+
 /// Which rows are held out.
 struct SplitRule {
   enum Kind : std::uint8_t { RANDOM, GROUP, TIME };

@@ -1,29 +1,32 @@
 #pragma once
 
-// Trains members of several styles on the folds, and blends those that do best on held-out rows.
+// The driver of every preset. Each candidate trains a member on every fold, the held-out rows
+// choose snapshots and a blend, and the chosen candidates train further members on all the rows.
 
 #include <functional>
-#include <optional>
 #include <vector>
 
 #include "moonlet/fit/recipes/member.hpp"
 
 namespace moonlet {
 
-/// What the held-out rows say of a style.
-struct Verdict {
-  double best_share = 1;   ///< The share of the run after which it did best.
-  double unexplained = 1;  ///< Its loss then, over that of the trivial prediction.
+/// What the held-out rows say of the best candidate of the first round.
+struct CandidateResult {
+  int candidate = 0;
+  double best_fraction = 1;  ///< The fraction of the run after which it did best.
+  double unexplained = 0;    ///< Its loss then, over that of the trivial prediction.
 };
 
 struct EnsemblePlan {
-  std::vector<Style> styles;  ///< The first is used alone if no row can be held out.
-  int members = 1;            ///< Of each style. They take the folds in turn.
-  int most_blended = 1;       ///< The model holds at most this many styles.
-
-  /// The best few styles are offered a second round, in the form that `follow_up` gives them.
-  int finalists = 0;
-  std::function<std::optional<Style>(const Style&, const Verdict&)> follow_up = {};
+  std::vector<MemberConfig> candidates =
+      {};  ///< The first is used alone if no row can be held out.
+  /// Gives the candidates of a second round, if any. For the default result, the costliest.
+  std::function<std::vector<MemberConfig>(const CandidateResult&)> follow_up = {};
+  int most_blended = 1;            ///< The model holds members of at most this many candidates.
+  int refits = 0;                  ///< Members that learn from all the rows.
+  bool keeps_fold_members = true;  ///< Whether the others stay in the model beside those.
+  /// Whether the model is a single member as it stands. Ranks then divide each batch between them.
+  bool is_one_network = false;
 };
 
 Trained train_ensemble(const EnsemblePlan& plan, const Problem& problem, const FitOptions& options,

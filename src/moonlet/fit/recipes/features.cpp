@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 
 #include "moonlet/base/radix_sort.hpp"
@@ -18,18 +19,24 @@ namespace {
 
 using Rows = std::span<const std::uint32_t>;
 
-enum Stream : std::uint32_t { kSampleStream, kStepStream, kCategoryStream };
+enum Stream : std::uint32_t { kSampleStream, kStepStream, kCosineStream, kCategoryStream };
 
 /// So that a column that is nearly always the same does not shout when it differs.
 constexpr float kSmallestVariance = 0.05f;
-constexpr int kMostSteps = 320;
+/// Of steps, and of cosines, for all numbers together.
+constexpr int kMostExpansions = 256;
+constexpr int kFewestDateSteps = 8;
+/// They are many, so each starts quieter than a number.
+constexpr float kExpansionScale = 0.6f;
+/// A cosine's typical radians in a standard deviation of its number.
+constexpr float kFrequency = 5;
 constexpr int kMostWhitened = 256;
-constexpr float kCategorySpread = 0.1f;
+constexpr float kCategoryDeviation = 0.1f;
 /// How many of its neighbours' shares of the rows a step rises over.
 constexpr double kStepSpan = 2;
 
-int steps_per_number(const FeatureRules& rules, int numbers) {
-  return std::min(rules.steps, kMostSteps / std::max(numbers, 1));
+int per_number(int wanted, const FeatureLayout& layout) {
+  return std::min(wanted, kMostExpansions / std::max(layout.numbers, 1));
 }
 
 bool whitens(const FeatureRules& rules, int numbers) {
@@ -38,9 +45,9 @@ bool whitens(const FeatureRules& rules, int numbers) {
 
 /// A column's distinct values, with a rank from 0 to 1 for each. A value that repeats counts by the
 /// root of its rows, so that a column of mostly zeros does not spend every step on them.
-class Ranks {
+class Quantiles {
  public:
-  Ranks(const ConstMatrix& sample, int column) {
+  Quantiles(const ConstMatrix& sample, int column) {
     std::vector<float> sorted(sample.rows());
     for (int r = 0; r < sample.rows(); ++r) sorted[r] = sample.at(r, column);
     radix_sort(sorted);
@@ -71,20 +78,54 @@ class Ranks {
   std::vector<double> ranks_;
 };
 
+/// The features of the encoder that take more than two values, and so get steps and cosines.
+class GradedFeatures {
+ public:
+  GradedFeatures(const Problem& problem, Rows rows) {
+    const FeatureLayout& layout = problem.layout;
+    for (int column = 0; column < layout.numbers + layout.extras; ++column) {
+      const auto is_flag = [&](std::uint32_t row) {
+        const float value = problem.inputs.at(row, column);
+        return value == 0 || value == 1;
+      };
+      if (column >= layout.numbers && std::ranges::all_of(rows, is_flag)) continue;
+      Quantiles of_column(problem.inputs_of(rows), column);
+      if (!of_column.is_graded()) continue;
+      columns.push_back(column);
+      quantiles.push_back(std::move(of_column));
+    }
+  }
+
+  std::vector<int> columns;
+  std::vector<Quantiles> quantiles;
+};
+
 class FeatureBuilder {
  public:
-  FeatureBuilder(const Problem& problem, Rows rows, Random random)
-      : problem_(problem), rows_(rows), random_(random) {}
+  FeatureBuilder(const FeatureRules& rules, const Problem& problem, Rows rows, Random random)
+      : rules_(rules), problem_(problem), layout_(problem.layout), rows_(rows), random_(random) {}
 
-  Features build(const FeatureRules& rules) {
-    const FeatureLayout& layout = problem_.layout;
-    if (layout.numbers > 0) add_numbers();
-    if (layout.extras > 0) add_branch(run_of(layout.numbers, layout.extras), {});
-    if (!layout.index_levels.empty()) add_categories();
-    const int steps = steps_per_number(rules, layout.numbers);
-    if (steps > 0 || whitens(rules, layout.numbers)) find_graded_numbers();
-    if (steps > 0 && !graded_.empty()) add_steps(steps, rules.step_scale);
-    if (whitens(rules, std::ssize(graded_))) add_whitened(rules.whitened_scale);
+  Features build() {
+    const GradedFeatures graded(
+        problem_, sample(std::clamp(20'000 / std::max(layout_.numbers, 1), 128, 1024)));
+    // A date gets only steps, which are level beyond the dates that training saw.
+    const auto without_dates = [&](std::vector<int> columns) {
+      std::erase_if(columns, [&](int i) { return std::ranges::count(layout_.times, i) > 0; });
+      return columns;
+    };
+    std::vector<int> numbers = without_dates(graded.columns);
+    std::erase_if(numbers, [&](int i) { return i >= layout_.numbers; });
+
+    add_numbers(without_dates(run_of(0, layout_.numbers)));
+    add_branch(run_of(layout_.numbers, layout_.extras), {});
+    add_categories();
+    add_steps(graded);
+    add_cosines(numbers);
+    // The time between two dates is among what whitening finds.
+    if (layout_.times.size() > 1)
+      numbers.insert(numbers.end(), layout_.times.begin(), layout_.times.end());
+    add_whitened(numbers);
+    if (scales_.empty()) add_numbers({0});
     return {std::move(branches_), std::move(scales_)};
   }
 
@@ -95,11 +136,19 @@ class FeatureBuilder {
     return columns;
   }
 
-  std::vector<std::uint32_t> sample(std::size_t count) const {
+  RowList sample(std::size_t count) const {
     return sample_rows(rows_, count, random_.stream(kSampleStream));
   }
 
+  Tensor sample_of(const std::vector<int>& columns, std::size_t count) const {
+    const RowList rows = sample(count);
+    Tensor values(std::ssize(rows), std::ssize(columns));
+    Gather(problem_.inputs.cols(), columns).predict(problem_.inputs_of(rows), values.view(), 1);
+    return values;
+  }
+
   void add_branch(std::vector<int> columns, std::initializer_list<Layer*> layers, float scale = 1) {
+    if (columns.empty()) return;
     auto branch = std::make_unique<Sequential>();
     branch->add(new Gather(problem_.inputs.cols(), std::move(columns)));
     for (Layer* layer : layers) branch->add(layer);
@@ -107,81 +156,100 @@ class FeatureBuilder {
     branches_->add(std::move(branch));
   }
 
-  /// Clipped softly, and then standardised, which outliers would have spoilt before the clip.
-  void add_numbers() {
-    const int numbers = problem_.layout.numbers;
-    const std::vector<std::uint32_t> rows = sample(1024);
-    Tensor clipped(std::ssize(rows), numbers);
-    kernels::activate(ActType::SOFT_CLIP, problem_.inputs_of(rows).slice_cols(0, numbers),
-                      clipped.view());
-    auto standardizer = std::make_unique<Affine>(numbers);
-    float* scales = standardizer->scale().data();
-    float* shifts = standardizer->shift().data();
+  /// For numbers after their soft clip, since outliers would spoil the moments before it.
+  std::unique_ptr<Affine> standardizer(const std::vector<int>& columns) const {
+    Tensor clipped = sample_of(columns, 1024);
+    kernels::activate(ActType::SOFT_CLIP, clipped.view(), clipped.view());
+    auto layer = std::make_unique<Affine>(clipped.cols());
+    float* scales = layer->scale().data();
+    float* shifts = layer->shift().data();
     kernels::column_moments(clipped.view(), shifts, scales);
-    for (int i = 0; i < numbers; ++i) {
+    for (int i = 0; i < clipped.cols(); ++i) {
       scales[i] = 1 / std::sqrt(scales[i] + kSmallestVariance);
       shifts[i] *= -scales[i];
     }
-    standardizer->freeze();
-    add_branch(run_of(0, numbers),
-               {new ActivationLayer(ActType::SOFT_CLIP), standardizer.release()});
+    layer->freeze();
+    return layer;
+  }
+
+  Layer* placed(std::unique_ptr<Affine> layer) const {
+    layer->freeze(!rules_.learns);
+    return layer.release();
+  }
+
+  void add_numbers(const std::vector<int>& columns) {
+    if (columns.empty()) return;
+    add_branch(columns, {new ActivationLayer(ActType::SOFT_CLIP), standardizer(columns).release()});
   }
 
   void add_categories() {
-    const FeatureLayout& layout = problem_.layout;
-    auto embedding = std::make_unique<CategoryEmbedding>(layout.index_levels, kCategoryFeatures,
-                                                         kCategorySpread);
+    if (!rules_.embeds || layout_.index_levels.empty()) return;
+    auto embedding = std::make_unique<CategoryEmbedding>(layout_.index_levels, kCategoryFeatures,
+                                                         kCategoryDeviation);
     embedding->initialize(random_.stream(kCategoryStream).key());
-    const std::vector<int> columns = run_of(layout.numbers + layout.extras, embedding->in_width());
+    const std::vector<int> columns =
+        run_of(layout_.numbers + layout_.extras, embedding->in_width());
     add_branch(columns, {embedding.release()});
   }
 
-  void find_graded_numbers() {
-    const int numbers = problem_.layout.numbers;
-    const std::vector<std::uint32_t> rows =
-        sample(std::clamp(20'000 / std::max(numbers, 1), 128, 1024));
-    for (int column = 0; column < numbers; ++column) {
-      Ranks ranks(problem_.inputs_of(rows), column);
-      if (!ranks.is_graded()) continue;
-      graded_.push_back(column);
-      ranks_.push_back(std::move(ranks));
-    }
-  }
-
-  void add_steps(int steps, float scale) {
+  void add_steps(const GradedFeatures& graded) {
+    const int steps = per_number(rules_.steps, layout_);
     std::vector<int> columns;
-    for (int step = 0; step < steps; ++step) {
-      columns.insert(columns.end(), graded_.begin(), graded_.end());
-    }
-    auto places = std::make_unique<Affine>(std::ssize(columns));
-    int output = 0;
-    for (int step = 0; step < steps; ++step) {
-      for (const Ranks& ranks : ranks_) {
-        const double rank = (step + double{random_.stream(kStepStream).uniform(output)}) / steps;
-        const double low = ranks.value_at(rank - kStepSpan / steps / 2);
-        const double high = ranks.value_at(rank + kStepSpan / steps / 2);
-        const double slope = 2 / std::max(high - low, 0.05 / steps);
-        places->scale().at(0, output) = static_cast<float>(slope);
-        places->shift().at(0, output++) = static_cast<float>(-slope * (low + high) / 2);
+    std::vector<float> slopes;
+    std::vector<float> shifts;
+    for (int step = 0; step < std::max(steps, kFewestDateSteps); ++step) {
+      for (std::size_t i = 0; i < graded.columns.size(); ++i) {
+        const bool is_date = std::ranges::count(layout_.times, graded.columns[i]) > 0;
+        const int count = is_date ? std::max(steps, kFewestDateSteps) : steps;
+        if (step >= count) continue;
+        const double rank =
+            (step + double{random_.stream(kStepStream).uniform(columns.size())}) / count;
+        const double low = graded.quantiles[i].value_at(rank - kStepSpan / count / 2);
+        const double high = graded.quantiles[i].value_at(rank + kStepSpan / count / 2);
+        const double slope = 2 / std::max(high - low, 0.05 / count);
+        columns.push_back(graded.columns[i]);
+        slopes.push_back(static_cast<float>(slope));
+        shifts.push_back(static_cast<float>(-slope * (low + high) / 2));
       }
     }
-    add_branch(std::move(columns), {places.release(), new ActivationLayer(ActType::TANH)}, scale);
+    if (columns.empty()) return;
+    auto places = std::make_unique<Affine>(std::ssize(columns));
+    std::ranges::copy(slopes, places->scale().data());
+    std::ranges::copy(shifts, places->shift().data());
+    add_branch(columns, {placed(std::move(places)), new ActivationLayer(ActType::TANH)},
+               kExpansionScale);
   }
 
-  void add_whitened(float scale) {
-    const std::vector<std::uint32_t> rows = sample(1024 + 4 * graded_.size());
-    Tensor values(std::ssize(rows), std::ssize(graded_));
-    Gather(problem_.inputs.cols(), graded_).predict(problem_.inputs_of(rows), values.view(), 1);
-    add_branch(graded_,
+  void add_cosines(const std::vector<int>& columns) {
+    const int cosines = per_number(rules_.cosines, layout_);
+    const auto count = static_cast<int>(columns.size());
+    if (cosines * count == 0) return;
+    const std::unique_ptr<Affine> standard = standardizer(columns);
+    const Random random = random_.stream(kCosineStream);
+    auto waves = std::make_unique<Affine>(cosines * count);
+    for (int i = 0; i < cosines * count; ++i) {
+      waves->scale().at(0, i) = kFrequency * random.normal(i) * standard->scale().at(0, i % count);
+      waves->shift().at(0, i) = 2 * std::numbers::pi_v<float> * random.stream(0).uniform(i);
+    }
+    add_branch(columns,
+               {new ActivationLayer(ActType::SOFT_CLIP), new Gather(count, {0, count}, cosines),
+                placed(std::move(waves)), new ActivationLayer(ActType::COS)},
+               kExpansionScale);
+  }
+
+  void add_whitened(const std::vector<int>& columns) {
+    if (!whitens(rules_, std::ssize(columns))) return;
+    const Tensor values = sample_of(columns, 1024 + 4 * columns.size());
+    add_branch(columns,
                {make_whitening(values.view()).release(), new ActivationLayer(ActType::SOFT_CLIP)},
-               scale);
+               rules_.whitened_scale);
   }
 
+  const FeatureRules& rules_;
   const Problem& problem_;
+  const FeatureLayout& layout_;
   Rows rows_;
   Random random_;
-  std::vector<int> graded_;
-  std::vector<Ranks> ranks_;
   std::unique_ptr<Parallel> branches_ = std::make_unique<Parallel>();
   std::vector<float> scales_;
 };
@@ -190,13 +258,14 @@ class FeatureBuilder {
 
 Features make_features(const FeatureRules& rules, const Problem& problem, Rows rows,
                        Random random) {
-  return FeatureBuilder(problem, rows, random).build(rules);
+  return FeatureBuilder(rules, problem, rows, random).build();
 }
 
 int count_features(const FeatureRules& rules, const FeatureLayout& layout) {
-  const int copies = 1 + steps_per_number(rules, layout.numbers) + whitens(rules, layout.numbers);
-  return layout.numbers * copies + layout.extras +
-         static_cast<int>(layout.index_levels.size()) * kCategoryFeatures;
+  const int copies = 1 + per_number(rules.steps, layout) + per_number(rules.cosines, layout) +
+                     whitens(rules, layout.numbers);
+  const int embedded = rules.embeds ? static_cast<int>(layout.index_levels.size()) : 0;
+  return layout.numbers * copies + layout.extras + embedded * kCategoryFeatures;
 }
 
 std::vector<std::uint32_t> sample_rows(Rows rows, std::size_t count, Random random) {

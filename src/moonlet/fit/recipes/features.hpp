@@ -14,13 +14,17 @@ namespace moonlet {
 /// What a member learns for each category of a column that has many.
 inline constexpr int kCategoryFeatures = 8;
 
-/// Every member sees the softly clipped numbers, the one-hot categories and the embedded ones.
+/// Every member sees the softly clipped numbers and the one-hot categories. A wide table gets fewer
+/// steps and cosines than are asked for.
 struct FeatureRules {
-  /// Soft steps for each number, which start at its quantiles. Wide tables get fewer.
-  int steps = 0;
-  float step_scale = 1;
+  int steps = 0;    ///< Soft steps for each number, which start at its quantiles.
+  int cosines = 0;  ///< Of each number, at random frequencies.
+  /// Whether both learn where to be. It is quicker if they stay.
+  bool learns = true;
   /// If above 0, the numbers are also given with their correlations taken out, at this scale.
-  float whitened_scale = 0;
+  float whitened_scale = 0.5f;
+  /// Whether a category of many levels gets a vector for each, beside its target statistics.
+  bool embeds = true;
 };
 
 struct Features {

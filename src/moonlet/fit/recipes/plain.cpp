@@ -1,6 +1,9 @@
 // One network of dense layers on scaled and one-hot columns, which suits a microcontroller.
 
-#include "moonlet/fit/recipes/single_network.hpp"
+#include <algorithm>
+#include <cmath>
+
+#include "moonlet/fit/recipes/one_network.hpp"
 #include "moonlet/kernels/arithmetic.hpp"
 #include "moonlet/nn/dense.hpp"
 #include "moonlet/nn/mlp.hpp"
@@ -12,12 +15,11 @@ std::vector<int> default_hidden(const Problem& problem) {
   if (problem.outputs > 64) return {256, 256};
   const std::size_t rows = problem.count(Problem::kAllRows);
   if (rows < 500) return {32, 16};
-  if (rows < 5000) return {64, 32};
-  return {128, 64};
+  return rows < 5000 ? std::vector{64, 32} : std::vector{128, 64};
 }
 
 RecipePlan plan(const TableFacts& facts, const FitOptions& options) {
-  RecipePlan plan = plan_single_network(facts);
+  RecipePlan plan = plan_one_network(facts);
   // A linear model is asked for to extrapolate.
   plan.encoding.limits = !options.hidden || !options.hidden->empty();
   plan.encoding.most_statistics = 0;
@@ -29,20 +31,11 @@ Trained train(const Problem& problem, const FitOptions& options, Monitor& monito
   std::vector<int> sizes = options.hidden.value_or(default_hidden(problem));
   sizes.insert(sizes.begin(), problem.inputs.cols());
   sizes.push_back(problem.outputs);
-  std::string shape = std::to_string(sizes.front());
-  double weights = 0;
-  double units = sizes.front();
-  for (std::size_t i = 1; i < sizes.size(); ++i) {
-    shape += "-" + std::to_string(sizes[i]);
-    units += sizes[i];
-    weights += (sizes[i - 1] + 1.0) * sizes[i];
-  }
-  problem.require_room(single_network_bytes(weights, units, problem, options),
-                       "training a " + shape + " network",
-                       "Give smaller sizes with " + option("hidden") + ".");
-
   const ActType activation = options.activation.value_or(ActType::RELU);
-  const auto make = [&] {
+  MemberConfig config = MemberConfig::of_sizes(sizes);
+  config.name =
+      sizes_text(sizes) + (sizes.size() > 2 ? std::string(" ") + name_of(activation) : "");
+  config.build = [&](int /*fold*/, Random /*random*/) {
     auto network = std::make_unique<MLP>(sizes, activation, /*use_softmax=*/false);
     network->initialize(options.seed);
     // A small last layer starts from the trivial prediction, with no noise to unlearn.
@@ -51,12 +44,8 @@ Trained train(const Problem& problem, const FitOptions& options, Monitor& monito
     return network;
   };
   // A step moves a unit's input by the rate times the number of weights that feed it.
-  const float rate = 0.007f / std::sqrt(std::max(1.0f, static_cast<float>(sizes.front()) / 50));
-  Trained trained =
-      train_single_network({make, rate, /*total_decay=*/300}, problem, options, monitor);
-  trained.method = shape + (sizes.size() > 2 ? std::string(" ") + name_of(activation) : "") + ", " +
-                   trained.method;
-  return trained;
+  config.learning_rate = 0.007f / std::sqrt(std::max(1.0f, static_cast<float>(sizes.front()) / 50));
+  return train_one_network(config, /*total_decay=*/300, problem, options, monitor);
 }
 
 }  // namespace

@@ -13,6 +13,9 @@
 
 namespace moonlet {
 
+/// Up to here, one part of the rows is too few to score on, and training on each fold is cheap.
+inline constexpr std::size_t kMostRowsToCrossValidate = 5000;
+
 struct Trained {
   /// It gives logits, standardised values or logarithms of rates: the decoder applies the link.
   std::unique_ptr<Layer> network;
@@ -30,16 +33,11 @@ struct Recipe {
   Trained (*train)(const Problem&, const FitOptions&, Monitor&);
 };
 
-inline constexpr const char* kPresetHelp =
-    "tuned (the default): an ensemble that trains in seconds; best: eight times the work; plain: "
-    "one "
-    "network of dense layers";
-
-/// The preset of this name, or the default one. Throws with the list of names.
+/// The preset of this name, or the default one.
 const Recipe& find_recipe(const std::optional<std::string>& name);
-std::vector<std::string> preset_names();
 
 extern const Recipe kPlainRecipe;
+extern const Recipe kFastRecipe;
 extern const Recipe kTunedRecipe;
 extern const Recipe kBestRecipe;
 

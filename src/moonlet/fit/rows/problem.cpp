@@ -10,13 +10,10 @@ std::size_t Problem::count(int fold) const {
   return stored ? stored->count(fold == kAllRows) : sample(fold).size();
 }
 
-std::unique_ptr<BatchSource> Problem::batches(int fold, const Ranks* ranks_of_run,
-                                              double fraction) const {
-  const std::span rows = sample(fold);
-  const auto taken = std::llround(fraction * static_cast<double>(rows.size()));
+std::unique_ptr<BatchSource> Problem::batches(int fold, const Ranks* ranks_of_run) const {
   std::unique_ptr<BatchSource> real =
-      stored ? stored->source(fold == kAllRows, fraction)
-             : std::make_unique<Dataset>(dataset(rows.first(taken), ranks_of_run));
+      stored ? stored->source(fold == kAllRows)
+             : std::make_unique<Dataset>(dataset(sample(fold), ranks_of_run));
   return rehearse ? rehearse(std::move(real)) : std::move(real);
 }
 
@@ -35,8 +32,7 @@ Dataset Problem::dataset(std::span<const std::uint32_t> rows, const Ranks* ranks
     own.push_back(rows[i]);
   }
   // A `Dataset` refuses rows that all have no weight, though other ranks' have some.
-  const auto has_weight = [&](std::uint32_t row) { return weights.empty() || weights[row] > 0; };
-  if (std::ranges::none_of(own, has_weight)) own.clear();
+  if (std::ranges::none_of(own, [&](std::uint32_t row) { return has_weight(row); })) own.clear();
   return all.subset(own);
 }
 

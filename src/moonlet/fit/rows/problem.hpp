@@ -75,6 +75,8 @@ struct Problem {
   /// Whether folds hold out whole groups whose id is an input. A fold's network knows nothing of
   /// those ids, so the returned one must have learnt from all rows.
   bool holds_out_ids = false;
+  /// If folds hold out both whole groups and rows of others: for each row, whether it is of those.
+  std::vector<bool> is_of_known_group = {};
   /// Set if each rank has only its part of the training rows, so that all must train each network.
   Ranks* ranks = nullptr;
   /// Set if the training rows are on disk. `inputs` then has the held-out rows and a sample of the
@@ -92,18 +94,21 @@ struct Problem {
   std::size_t count(int fold) const;
   /// Those that are in `inputs`: all, or a uniform sample of the rows on disk.
   const RowList& sample(int fold) const { return fold == kAllRows ? learnable : folds[fold].train; }
-  /// For a `Trainer`: all, or this rank's part of them if `ranks_of_run` train one network. An
-  /// epoch takes `fraction` of them, and only rows on disk differ from one such epoch to the next.
-  std::unique_ptr<BatchSource> batches(int fold, const Ranks* ranks_of_run,
-                                       double fraction = 1) const;
+  /// For a `Trainer`: all, or this rank's part of them if `ranks_of_run` train one network.
+  std::unique_ptr<BatchSource> batches(int fold, const Ranks* ranks_of_run) const;
 
   bool can_hold_out() const { return !folds.front().held_out.empty(); }
+  /// Whether the outputs are logits.
+  bool gives_probabilities() const {
+    return loss.type == LossType::CROSS_ENTROPY || loss.type == LossType::BINARY_CE;
+  }
   bool holds_out_latest() const { return !times.empty(); }
   /// Throws, with the least `--memory` that would do, unless networks of this size fit.
   void require_room(double bytes, const std::string& what, const Message& remedy) const;
 
   // Any rows of `inputs`.
 
+  bool has_weight(std::uint32_t row) const { return weights.empty() || weights[row] > 0; }
   /// A view, which needs `rows` to outlive it.
   ConstMatrix inputs_of(std::span<const std::uint32_t> rows) const {
     return {inputs.data(), static_cast<int>(rows.size()), inputs.cols(), inputs.stride(),

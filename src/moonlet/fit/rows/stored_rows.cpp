@@ -21,18 +21,17 @@ constexpr int kMostNetworksAtOnce = 20;
 /// system fetches the next. A batch depends only on its epoch and place, so a run can resume.
 class StoredRows::Source final : public BatchSource {
  public:
-  Source(const StoredRows& stored, bool with_held_out, double fraction)
+  Source(const StoredRows& stored, bool with_held_out)
       : stored_(stored),
         held_out_(with_held_out ? stored.files_[HELD_OUT].records() : 0),
         records_(stored.files_[TRAINING].records() + held_out_),
-        rows_(static_cast<std::size_t>(std::ceil(fraction * static_cast<double>(records_)))),
         window_rows_(std::max<std::size_t>(1, stored.window_bytes_ / stored.record_bytes_)) {
     const double weight =
         stored.total_weights_[TRAINING] + (with_held_out ? stored.total_weights_[HELD_OUT] : 0);
     if (records_ > 0) mean_weight_ = static_cast<float>(weight / static_cast<double>(records_));
   }
 
-  size_t rows() const override { return rows_; }
+  size_t rows() const override { return records_; }
   int features() const override { return stored_.packing_.width(); }
   int outputs() const override { return stored_.outputs_; }
   bool has_labels() const override { return stored_.has_labels_; }
@@ -113,7 +112,6 @@ class StoredRows::Source final : public BatchSource {
   const StoredRows& stored_;
   std::size_t held_out_;
   std::size_t records_;
-  std::size_t rows_;
   std::size_t window_rows_;
   float mean_weight_ = 1;
 
@@ -187,8 +185,8 @@ void StoredRows::add(const Chunk& chunk, const Encoding& encoding, const std::ve
   });
 }
 
-std::unique_ptr<BatchSource> StoredRows::source(bool with_held_out, double fraction) const {
-  return std::make_unique<Source>(*this, with_held_out, fraction);
+std::unique_ptr<BatchSource> StoredRows::source(bool with_held_out) const {
+  return std::make_unique<Source>(*this, with_held_out);
 }
 
 }  // namespace moonlet

@@ -42,8 +42,8 @@ class StoredRows {
   std::size_t count(bool with_held_out) const {
     return all_rows_[TRAINING] + (with_held_out && keeps_held_out_ ? all_rows_[HELD_OUT] : 0);
   }
-  /// This rank's rows, for one network. An epoch takes `fraction` of them.
-  std::unique_ptr<BatchSource> source(bool with_held_out, double fraction) const;
+  /// This rank's rows, for one network.
+  std::unique_ptr<BatchSource> source(bool with_held_out) const;
   std::uint64_t fingerprint() const { return fingerprint_; }
 
  private:

@@ -9,9 +9,9 @@
 namespace moonlet {
 
 /// Tasks that are dealt out between ranks, or all done here if there are none.
-class Spread {
+class RankTasks {
  public:
-  Spread(int tasks, Ranks* ranks) : tasks_(tasks), ranks_(ranks) {}
+  RankTasks(int tasks, Ranks* ranks) : tasks_(tasks), ranks_(ranks) {}
 
   /// Rank 0, which shows the progress, has the most.
   Range own() const { return of(ranks_ ? ranks_->rank() : 0); }
