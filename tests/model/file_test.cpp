@@ -96,18 +96,19 @@ TEST(ModelFile, DoesNotDependOnTheLocale) {
   std::locale::global(before);
 }
 
-// Never regenerate these files: they stand for the models that users have saved.
+// Never regenerate these files: they stand for the models that users have saved. Each has its
+// predictions beside it, for the rows.csv of its folder.
 TEST(ModelFile, CommittedModelsKeepTheirPredictions) {
   std::set<std::string> presets;
-  for (const auto& entry : std::filesystem::directory_iterator("tests/model/data")) {
+  for (const auto& entry : std::filesystem::recursive_directory_iterator("tests/model/data")) {
     std::filesystem::path path = entry.path();
     if (path.extension() != ".moonlet") continue;
     SCOPED_TRACE(path);
     const Model model = Model::load(path);
     presets.insert(model.record().preset);
-    const Table rows =
-        read_rows_as({{"tests/model/data/rows.csv"}}, column_request(model.encoder().schema(), {}))
-            .examples.table;
+    const Table rows = read_rows_as({{path.parent_path() / "rows.csv"}},
+                                    column_request(model.encoder().schema(), {}))
+                           .examples.table;
     const Table expected = read_table({path.replace_extension(".csv")}).table;
     const Predictions predictions = model.predict(rows);
     ASSERT_EQ(predictions.rows, expected.rows());
