@@ -1,5 +1,7 @@
 #pragma once
 
+#include <chrono>
+
 #include "moonlet/base/message.hpp"
 #include "moonlet/model/progress.hpp"
 
