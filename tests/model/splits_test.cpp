@@ -124,6 +124,29 @@ TEST(Groups, TheModelKnowsEveryShopThoughFoldsHoldSomeOut) {
   }
 }
 
+TEST(Groups, StatisticsKnowAGroupInTrainingButNotWhenItIsScoredAsNew) {
+  // A shop's level is all that there is to learn. Its street gives it away as its id does.
+  const auto shop = [](int r) { return below(60, 5, r); };
+  const auto shops = [&](int first) {
+    return table_of(
+        {numbers("shop_id", 1500, [&](int r) { return shop(first + r); }),
+         texts("street", 1500, [&](int r) { return "s" + std::to_string(shop(first + r)); }),
+         noise("x", 1500, first), numbers("y", 1500, [&](int r) {
+           return normal(2, shop(first + r)) + normal(3, first + r) / 20;
+         })});
+  };
+  for (const bool takes_id : {true, false}) {
+    SCOPED_TRACE(takes_id);
+    FitOptions options;
+    if (!takes_id) options.ignore = {"shop_id"};
+    const Model model = Model::fit(shops(0), options);
+    EXPECT_THAT(model.encoder().lookups(), Not(IsEmpty()));
+    EXPECT_NEAR(model.record().scores["r2"], 0, 0.25);
+    EXPECT_GT(model.record().scores_known_groups["r2"], 0.97);
+    EXPECT_GT(evaluate(model, shops(1500)).scores["r2"], 0.98);
+  }
+}
+
 TEST_P(Leak, TheLatestRowsAreHeldOutAndTheWeekdayIsLearnt) {
   const Model model = fit(table_of({dates("day", 200, [](int r) { return r; }),
                                     numbers("y", 200, [](int r) { return r % 7 < 2; })}));

@@ -217,6 +217,25 @@ TEST_F(StoredFit, AnIdInDigitsIsAnInputAndGivesBothScores) {
   }
 }
 
+TEST_F(StoredFit, StatisticsKnowAGroupInTrainingButNotWhenItIsScoredAsNew) {
+  // A shop's size has a spike for each shop, so it gives the level away as the id does.
+  const auto size = [](int shop) { return 1000 + 7 * shop; };
+  const std::string path = write("shop_id,size,y", 0, kRows, [&](int row) {
+    const int shop = static_cast<int>(Random(7).bits(row) % 300);
+    return std::to_string(shop) + "," + std::to_string(size(shop)) + "," +
+           std::to_string(normal(shop, 1) + normal(row, 2) / 10);
+  });
+  for (const int ranks : {1, 2}) {
+    const Model model = fit({path}, {{"preset", "tuned"}, {"epochs", "2"}}, ranks);
+    EXPECT_EQ(model.encoder().lookups().size(), 2);
+    EXPECT_LT(model.record().scores["r2"], 0.2);
+    EXPECT_GT(model.record().scores_known_groups["r2"], 0.95);
+    const Predictions levels = model.predict(
+        table_of({numbers("shop_id", 300, [](int r) { return r; }), numbers("size", 300, size)}));
+    for (int shop = 0; shop < 300; ++shop) EXPECT_NEAR(levels.values[shop], normal(shop, 1), 0.3);
+  }
+}
+
 TEST_F(StoredFit, RunsAndTimeInSeveralColumnsAreFound) {
   const Model runs = fit({write("a,b,c,y", 0, kRows, [](int row) {
     std::string cells;

@@ -75,7 +75,7 @@ struct RowBytes {
     // A class on disk needs no outputs, unless its row is held out.
     const bool has_outputs = !is_on_disk || !decided.decoder.has_classes();
     // The rows of new groups, which are half of all, may be there twice.
-    const double times = decided.split.group_column && decided.split.scores_known_groups ? 1.5 : 1;
+    const double times = decided.split.scores_known_groups ? 1.5 : 1;
     learnt = times * static_cast<double>(budget::kBytesPerRow + features * sizeof(float) +
                                          (has_outputs ? outputs * budget::kBytesPerTarget : 0));
     scored = learnt + static_cast<double>(outputs * budget::kBytesPerOutput);
@@ -214,8 +214,8 @@ void hold_out_validation_rows(const Table& table, const FitOptions& options, Enc
   encoded.targets.append(more);
 }
 
-/// The encoder knows the id of a group that is held out whole, though the fold's network has not
-/// met it. So such rows are scored as copies that follow all other rows, with an id that is unseen.
+/// The features of a group that is held out whole know its id and its other rows' targets. So such
+/// rows are scored as copies that follow all other rows, and whose features know neither.
 /// Returns which rows are to be copied.
 std::vector<std::uint8_t> hold_out_copies(std::span<const Place> places, std::vector<Fold>& folds) {
   std::vector<std::uint8_t> is_copied(places.size());
@@ -233,7 +233,7 @@ std::vector<std::uint8_t> hold_out_copies(std::span<const Place> places, std::ve
 }
 
 /// Fills in the folds, targets and features of the rows that stay in memory.
-void encode_kept_rows(Chunk kept, const HoldOut& hold_out, const OutOfFold& out_of_fold,
+void encode_kept_rows(Chunk kept, const HoldOut& hold_out, const LearntValues& learnt,
                       UnusualRows unusual, const Decisions& decided, const Job& job,
                       Encoded& encoded) {
   const FitOptions& options = job.options;
@@ -255,8 +255,10 @@ void encode_kept_rows(Chunk kept, const HoldOut& hold_out, const OutOfFold& out_
 
   const auto validation = job.has_validation() ? read_validation(decided, job, encoded) : nullptr;
   if (validation) hold_out_validation_rows(validation->table, options, encoded);
-  const auto is_copied =
-      encoded.holds_out_ids ? hold_out_copies(places, encoded.folds) : std::vector<std::uint8_t>();
+  const bool has_own_values = !learnt.as_new_groups.parts.empty();
+  const auto is_copied = encoded.holds_out_ids || has_own_values
+                             ? hold_out_copies(places, encoded.folds)
+                             : std::vector<std::uint8_t>();
   const std::size_t all = encoded.targets.rows + std::ranges::count(is_copied, 1);
   const std::size_t width = encoded.encoder.width();
   const std::span<const float> made_up = encoded.rehearsal.features().span();
@@ -266,18 +268,23 @@ void encode_kept_rows(Chunk kept, const HoldOut& hold_out, const OutOfFold& out_
   encode_examples(encoded.encoder, kept.examples, encoded.features.get(), options.threads, nullptr);
   const FeatureLayout& layout = encoded.encoder.layout();
   for (std::size_t row = 0; row < count; ++row)
-    out_of_fold.replace(kept.position(row), layout, &encoded.features[row * width]);
+    learnt.for_training.replace(kept.position(row), layout, &encoded.features[row * width]);
   if (validation)
     encode_examples(encoded.encoder, *validation, scored_only, options.threads, &unusual);
   if (all > encoded.targets.rows) {
     table.keep_rows(is_copied);
-    Column& ids = table.columns[*decided.split.group_column];
-    ids.categories = {"\xff"};  // No text in UTF-8 equals it.
-    for (std::int32_t& code : ids.codes) code = std::min(code, 0);
-    encode_examples(encoded.encoder, kept.examples, scored_only, options.threads, nullptr);
-    for (std::size_t row = 0, copy = 0; row < count; ++row) {
-      if (is_copied[row])
-        out_of_fold.replace(kept.position(row), layout, scored_only + width * copy++);
+    if (encoded.holds_out_ids) {
+      Column& ids = table.columns[*decided.split.group_column];
+      ids.categories = {"\xff"};  // No text in UTF-8 equals it.
+      for (std::int32_t& code : ids.codes) code = std::min(code, 0);
+      encode_examples(encoded.encoder, kept.examples, scored_only, options.threads, nullptr);
+    }
+    float* copy = scored_only;
+    for (std::size_t row = 0; row < count; ++row) {
+      if (!is_copied[row]) continue;
+      if (!encoded.holds_out_ids) std::copy_n(&encoded.features[row * width], width, copy);
+      learnt.as_new_groups.replace(kept.position(row), layout, copy);
+      copy += width;
     }
     encoded.targets.append(
         read_clipped_targets(encoded.decoder, decided.bounds, table, options.weight));
@@ -323,20 +330,24 @@ Encoded encode(Rows rows, const Decisions& decided, const Job& job) {
     plan.learns_from_every_row = true;
   }
 
-  const OutOfFold out_of_fold = learn_features(rows, hold_out, decided, job, encoded);
+  const LearntValues learnt = learn_features(rows, hold_out, decided, job, encoded);
 
   const RowCounts most = rows_that_fit(rows, encoded.encoder.width(), decided);
   Chunk kept = rows.take([&](const Chunk& chunk) {
-    const std::vector<Side> sides = sides_of(chunk);
+    const std::vector<Place> places = hold_out.places(chunk);
     return rows_where(chunk, [&](auto row) {
-      return is_sampled(chunk.positions[row], most[sides[row]], totals.counts.rows[sides[row]]);
+      // The encoder's own values know a new group's targets, so they cannot be scored.
+      if (places[row].with_whole_group && !learnt.as_new_groups.has(chunk.positions[row]))
+        return false;
+      const Side side = places[row].fold == 0 ? HELD_OUT : TRAINING;
+      return is_sampled(chunk.positions[row], most[side], totals.counts.rows[side]);
     });
   });
-  encode_kept_rows(std::move(kept), hold_out, out_of_fold, std::move(totals.unusual), decided, job,
+  encode_kept_rows(std::move(kept), hold_out, learnt, std::move(totals.unusual), decided, job,
                    encoded);
   release_free_memory();
   if (rows.store()) {
-    const StoredRows::Encoding encoding{encoded.encoder, out_of_fold, encoded.decoder,
+    const StoredRows::Encoding encoding{encoded.encoder, learnt.for_training, encoded.decoder,
                                         decided.bounds, job.options};
     encoded.stored = std::make_unique<StoredRows>(*rows.store(), encoding, sides_of, totals.counts,
                                                   plan.learns_from_every_row);

@@ -17,18 +17,18 @@ constexpr int kMostTextOutputs = 24;
 constexpr std::size_t kMostRowsTimesOutputs = 2'000'000;
 /// An array must become a table first, at 8 bytes a cell.
 constexpr std::size_t kMostArrayCells = 4'000'000;
-/// Where the model will meet both known and new groups, one group in so many is new to its lane.
-constexpr std::uint64_t kGroupsPerNewGroup = 8;
 constexpr std::size_t kSketchRows = 256;
 /// Further training shrugs off one row in so many whose features know its target.
 constexpr int kRowsPerKnownRow = 20;
 
 /// Folds that follow the split, so that a row's features know no more than a scored row's will.
+/// Unless `by_group`, they know the other rows of its group, even of one that is held out whole.
 std::vector<std::uint8_t> deal_folds(const Chunk& chunk, const HoldOut& hold_out,
-                                     const Split& split, bool has_one_fold, std::uint64_t seed) {
+                                     const Split& split, bool has_one_fold, bool by_group,
+                                     std::uint64_t seed) {
   const std::vector<Place> places = hold_out.places(chunk);
   const std::vector<std::uint64_t> copies = split.row_keys(chunk);
-  const auto groups = split.has_groups() ? split.group_keys(chunk) : std::vector<std::uint64_t>();
+  const auto groups = by_group ? split.group_keys(chunk) : std::vector<std::uint64_t>();
   std::vector<double> times, earlier;
   if (split.time) times = split.time->times(chunk.examples.table);
   for (std::size_t row = 0; row < times.size(); ++row) {
@@ -41,18 +41,15 @@ std::vector<std::uint8_t> deal_folds(const Chunk& chunk, const HoldOut& hold_out
 
   std::vector<std::uint8_t> folds(chunk.rows(), kHeldOutFold);
   for (std::size_t row = 0; row < folds.size(); ++row) {
-    if (has_one_fold && places[row].fold == 0) continue;
+    if (has_one_fold && places[row].fold == 0 && (by_group || !places[row].with_whole_group))
+      continue;
     if (split.time) {
       folds[row] = std::ranges::upper_bound(cuts, times[row]) - cuts.begin();
       continue;
     }
-    const bool is_scored_whole = places[row].fold != Place::kNever && places[row].with_whole_group;
-    const bool goes_with_group =
-        split.has_groups() &&
-        (!split.scores_known_groups || is_scored_whole || groups[row] % kGroupsPerNewGroup == 0);
-    const std::uint64_t key = goes_with_group ? groups[row]
-                              : split.copies  ? copies[row]
-                                              : chunk.position(row);
+    const std::uint64_t key = by_group       ? groups[row]
+                              : split.copies ? copies[row]
+                                             : chunk.position(row);
     folds[row] = static_cast<std::uint8_t>(unit_hash(key, ~mix_bits(seed)) * kFeatureFolds);
   }
   return folds;
@@ -160,6 +157,14 @@ Findings find(const Sample& sample, const EncodingRules& rules, const Job& job) 
   return found;
 }
 
+/// The sum over all terms of the size of one of their values.
+double size_of_values(const Vocabulary& vocabulary, std::size_t index) {
+  double sum = 0;
+  for (std::size_t i = index; i < vocabulary.vectors().size(); i += vocabulary.width() + 1)
+    sum += std::abs(vocabulary.vectors()[i]);
+  return sum;
+}
+
 /// A vocabulary's values for each row, but with those that know the target learnt anew.
 std::vector<float> text_again(const Vocabulary& vocabulary, const Column& cells,
                               const FoldedTargets& targets, const Job& job) {
@@ -167,21 +172,30 @@ std::vector<float> text_again(const Vocabulary& vocabulary, const Column& cells,
       learn_text(cells, targets, job.memory.budget(budget::kGathered), job.options.threads);
   const std::size_t width = vocabulary.width();
   std::vector<float> values(cells.size() * width);
-  for (std::size_t row = 0; learnt && row < cells.size(); ++row) {
+  if (!learnt) return values;
+  // Other folds give other scales, which the vectors of the same terms show.
+  std::vector<float> factors(std::min(targets.outputs.size(), width), 1);
+  const Vocabulary& anew = learnt->vocabulary;
+  for (std::size_t c = 0; c < factors.size() && anew.terms() == vocabulary.terms(); ++c) {
+    if (const double size = size_of_values(anew, c); size > 0)
+      factors[c] = static_cast<float>(size_of_values(vocabulary, c) / size);
+  }
+  for (std::size_t row = 0; row < cells.size(); ++row) {
     if (cells.is_gap(row)) continue;
     vocabulary.embed(cells.categories[cells.codes[row]], &values[row * width]);
-    std::copy_n(&learnt->out_of_fold[row * learnt->vocabulary.width()],
-                std::min(targets.outputs.size(), width), &values[row * width]);
+    for (std::size_t c = 0; c < factors.size(); ++c)
+      values[row * width + c] = factors[c] * learnt->out_of_fold[row * anew.width() + c];
   }
   return values;
 }
 
 /// Out-of-fold values for an encoder's features, for rows that it has learnt them from. Gives
-/// nothing if they would not fit in the same places.
-Findings find_again(const Sample& sample, const Encoder& encoder, const Job& job) {
+/// nothing if they would not fit in the same places. `like` is as for `relearn_statistics`.
+Findings find_again(const Sample& sample, const Encoder& encoder, std::span<const Statistic> like,
+                    const Job& job) {
   Findings found;
   for (std::size_t i = 0; i < sample.inputs.size(); ++i) {
-    if (!sample.inputs[i].is_text) continue;
+    if (!encoder.columns()[i].vocabulary) continue;
     found.out_of_fold.push_back(text_again(*encoder.columns()[i].vocabulary, sample.inputs[i].cells,
                                            sample.folded(kMostTextOutputs), job));
   }
@@ -192,9 +206,9 @@ Findings find_again(const Sample& sample, const Encoder& encoder, const Job& job
     keys.push_back(table.columns);
   }
   if (keys.empty()) return found;
-  found.statistics =
-      relearn_statistics(sample.statistic_columns(), keys, sample.folded(kMostStatisticOutputs),
-                         EncodingRules().most_statistics, job.options.threads);
+  found.statistics = relearn_statistics(sample.statistic_columns(), keys, like,
+                                        sample.folded(kMostStatisticOutputs),
+                                        EncodingRules().most_statistics, job.options.threads);
   for (std::size_t t = 0; t < keys.size(); ++t) {
     Statistic& statistic = found.statistics[t];
     if (statistic.columns != keys[t] ||
@@ -327,8 +341,8 @@ std::size_t most_learnt_features(const Table& table, const EncodingRules& rules,
          std::min<std::size_t>(3 * large * categories, rules.most_statistics);
 }
 
-OutOfFold learn_features(const Rows& rows, const HoldOut& hold_out, const Decisions& decided,
-                         const Job& job, Encoded& encoded) {
+LearntValues learn_features(const Rows& rows, const HoldOut& hold_out, const Decisions& decided,
+                            const Job& job, Encoded& encoded) {
   const RecipePlan& plan = encoded.plan;
   const Model* from = job.context.from;
   const bool has_array = rows.sample().examples.array != nullptr;
@@ -354,14 +368,23 @@ OutOfFold learn_features(const Rows& rows, const HoldOut& hold_out, const Decisi
   const Table& table = chunk->examples.table;
   // Other folds than an earlier model had, whose values its networks may know by heart.
   const std::uint64_t seed = job.options.seed + (from != nullptr);
+  const auto deal = [&](bool by_group) {
+    return deal_folds(*chunk, hold_out, decided.split, plan.folds == 1, by_group, seed);
+  };
   Sample sample{{},
                 read_clipped_targets(encoded.decoder, decided.bounds, table, job.options.weight),
-                deal_folds(*chunk, hold_out, decided.split, plan.folds == 1, seed)};
+                deal(decided.split.has_groups() && !decided.split.scores_known_groups)};
   TargetValues& targets = sample.targets;
   if (from) use_earlier_classes(from->decoder(), encoded.decoder, targets);
-  for (std::size_t row = 0; !plan.learns_from_every_row && row < targets.rows; ++row) {
+  const bool learns_held_out = plan.learns_from_every_row || plan.folds > 1;
+  if (!learns_held_out) {
     targets.weights.resize(targets.rows, 1);
-    if (sample.folds[row] == kHeldOutFold) targets.weights[row] = 0;
+    const std::vector<Place> places = hold_out.places(*chunk);
+    for (std::size_t row = 0; row < targets.rows; ++row) {
+      if (places[row].fold != 0) continue;
+      sample.folds[row] = kHeldOutFold;
+      targets.weights[row] = 0;
+    }
   }
 
   const Table of_array = has_array ? chunk->examples.array->to_table(0, chunk->rows()) : Table();
@@ -392,12 +415,15 @@ OutOfFold learn_features(const Rows& rows, const HoldOut& hold_out, const Decisi
   }
 
   // Unlike processors round differently, so one rank learns for all that divide the rows.
-  Findings found;
-  if (!rows.ranks() || rows.ranks()->rank() == 0) {
-    found = from ? find_again(sample, encoded.encoder, job) : find(sample, plan.encoding, job);
-  }
-  if (rows.ranks())
-    rows.ranks()->broadcast([&](StateArchive& archive) { found.serialize(archive); }, 0);
+  const auto on_first_rank = [&](const auto& learn) {
+    Findings shared = !rows.ranks() || rows.ranks()->rank() == 0 ? learn() : Findings();
+    if (rows.ranks())
+      rows.ranks()->broadcast([&](StateArchive& archive) { shared.serialize(archive); }, 0);
+    return shared;
+  };
+  Findings found = on_first_rank([&] {
+    return from ? find_again(sample, encoded.encoder, {}, job) : find(sample, plan.encoding, job);
+  });
   if (found.out_of_fold.empty() && decided.texts.empty()) return {};
   for (std::size_t i = 0; !from && i < width; ++i) {
     if (!sample.inputs[i].is_text) continue;
@@ -408,7 +434,14 @@ OutOfFold learn_features(const Rows& rows, const HoldOut& hold_out, const Decisi
     encoded.row_sketch = hash_rows(sample.inputs, target);
     encoded.row_sketch.resize(std::min(encoded.row_sketch.size(), kSketchRows));
   }
-  return {chunk->positions, std::move(found.out_of_fold), chunk->rows()};
+  LearntValues values{{chunk->positions, std::move(found.out_of_fold), chunk->rows()}};
+  if (decided.split.scores_known_groups && learns_held_out && !values.for_training.parts.empty()) {
+    sample.folds = deal(true);
+    Findings by_group =
+        on_first_rank([&] { return find_again(sample, encoded.encoder, found.statistics, job); });
+    values.as_new_groups = {chunk->positions, std::move(by_group.out_of_fold), chunk->rows()};
+  }
+  return values;
 }
 
 }  // namespace moonlet

@@ -116,7 +116,8 @@ struct Term {
   float penalty = kBasePenalty;
   double gain = 0;
   int bins = -1;  ///< For the exact values of a number: the term that has its stretches.
-  std::vector<std::vector<Lanes>> effects = {};  ///< For each output.
+  std::vector<std::vector<Lanes>> effects = {};   ///< For each output.
+  std::vector<Statistic::Scaling> scalings = {};  ///< If they are given.
 };
 
 /// Sums for each level: `values` and `weights` over the rows that each lane learns from.
@@ -282,7 +283,8 @@ int features_of_key(const FoldedTargets& targets) {
 Statistic tabulate(const Term& term, const FoldedTargets& targets) {
   const Key& key = term.key;
   const std::size_t rows = targets.rows(), width = features_of_key(targets);
-  Statistic result{key.columns, {}, {}, {}, std::vector<float>(rows * width)};
+  Statistic result{key.columns,  {},           {}, {}, std::vector<float>(rows * width),
+                   term.penalty, term.scalings};
   std::vector<bool> is_met(key.levels);
   for (std::uint32_t row = 0; row < rows; ++row) {
     const int level = key.codes[row];
@@ -306,8 +308,9 @@ Statistic tabulate(const Term& term, const FoldedTargets& targets) {
     const double mean = sum / static_cast<double>(rows);
     const double scale = 1 / std::sqrt(std::max(squares / static_cast<double>(rows) - mean * mean,
                                                 least_spread * least_spread));
-    const auto scaled = [&](float value) {
-      return static_cast<float>((std::clamp(value, lowest, highest) - mean) * scale);
+    if (term.scalings.empty()) result.scalings.push_back({lowest, highest, mean, scale});
+    const auto scaled = [by = result.scalings[c]](float value) {
+      return static_cast<float>((std::clamp(value, by.lowest, by.highest) - by.mean) * by.scale);
     };
     for (std::size_t row = 0; row < rows; ++row)
       result.out_of_fold[row * width + c] = scaled(result.out_of_fold[row * width + c]);
@@ -369,7 +372,8 @@ class Search {
   }
 
   std::vector<Statistic> repeat(const std::vector<StatisticColumn>& columns,
-                                const std::vector<std::vector<int>>& keys) {
+                                const std::vector<std::vector<int>>& keys,
+                                std::span<const Statistic> like) {
     AdditiveModel model = fit_base(find_keys(columns));
     const auto key_of = [&](int index) {
       const StatisticColumn& column = *std::ranges::find(columns, index, &StatisticColumn::index);
@@ -379,7 +383,12 @@ class Search {
       for (const std::vector<int>& key : keys) {
         if (key.size() != arity) continue;
         kept_.push_back({arity == 1 ? key_of(key[0]) : pair_key(key_of(key[0]), key_of(key[1]))});
-        model.measure(kept_.back());
+        if (like.empty()) {
+          model.measure(kept_.back());
+        } else {
+          kept_.back().penalty = like[kept_.size() - 1].penalty;
+          kept_.back().scalings = like[kept_.size() - 1].scalings;
+        }
       }
       fit_kept(model);
     }
@@ -508,9 +517,10 @@ std::vector<Statistic> learn_statistics(const std::vector<StatisticColumn>& colu
 
 std::vector<Statistic> relearn_statistics(const std::vector<StatisticColumn>& columns,
                                           const std::vector<std::vector<int>>& keys,
+                                          std::span<const Statistic> like,
                                           const FoldedTargets& targets, int most_features,
                                           int threads) {
-  return Search(targets, most_features, threads).repeat(columns, keys);
+  return Search(targets, most_features, threads).repeat(columns, keys, like);
 }
 
 }  // namespace moonlet

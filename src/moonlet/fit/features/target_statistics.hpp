@@ -12,11 +12,18 @@ inline constexpr int kFewLevels = 16;
 
 /// What is known of the target for each level of a column, or of a pair of columns.
 struct Statistic {
+  /// From what is measured to a feature.
+  struct Scaling {
+    float lowest = 0, highest = 0;
+    double mean = 0, scale = 1;
+  };
   std::vector<int> columns;
   std::vector<std::uint32_t> first_rows;  ///< For each level, a row that has it.
   std::vector<float> values;              ///< As many as `unseen` has, for each level.
   std::vector<float> unseen;              ///< For any other level.
   std::vector<float> out_of_fold;         ///< And for each row.
+  float penalty = 0;                      ///< On a level's effect.
+  std::vector<Scaling> scalings = {};     ///< As many as `unseen` has.
 };
 
 struct StatisticColumn {
@@ -35,9 +42,11 @@ std::vector<Statistic> learn_statistics(const std::vector<StatisticColumn>& colu
                                         const FoldedTargets& targets, int most_features,
                                         int threads);
 
-/// The same for exactly these keys, in their order. Those of one column come first.
+/// The same for exactly these keys, in their order. Those of one column come first. `like` is
+/// empty, or has a statistic for each key, whose penalty and scalings are kept.
 std::vector<Statistic> relearn_statistics(const std::vector<StatisticColumn>& columns,
                                           const std::vector<std::vector<int>>& keys,
+                                          std::span<const Statistic> like,
                                           const FoldedTargets& targets, int most_features,
                                           int threads);
 

@@ -73,6 +73,10 @@ std::vector<float> training_weights(const Decoder& decoder, const TargetValues& 
   return weights;
 }
 
+bool OutOfFold::has(std::uint64_t position) const {
+  return positions.empty() || std::ranges::binary_search(positions, position);
+}
+
 void OutOfFold::replace(std::uint64_t position, const FeatureLayout& layout,
                         float* features) const {
   std::size_t row = position;

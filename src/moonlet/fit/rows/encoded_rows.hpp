@@ -49,6 +49,8 @@ struct OutOfFold {
   std::vector<std::vector<float>> parts = {};
   std::size_t rows = 0;
 
+  /// Whether the row at this position is one of these, as any is if there are no positions.
+  bool has(std::uint64_t position) const;
   /// Overwrites the features of the row at this position, if it is one of these.
   void replace(std::uint64_t position, const FeatureLayout& layout, float* features) const;
 };
