@@ -120,7 +120,7 @@ TEST(Groups, TheModelKnowsEveryShopThoughFoldsHoldSomeOut) {
     EXPECT_LT(model.record().scores["r2"], 0.3);
     EXPECT_GT(model.record().scores_known_groups["r2"], 0.9);
     const Predictions levels = model.predict(table);
-    for (int shop = 0; shop < 12; ++shop) EXPECT_NEAR(levels.values[shop], level(shop), 0.5);
+    for (int shop = 0; shop < 12; ++shop) EXPECT_NEAR(levels.values[shop], level(shop), 0.1);
   }
 }
 
@@ -145,6 +145,21 @@ TEST(Groups, StatisticsKnowAGroupInTrainingButNotWhenItIsScoredAsNew) {
     EXPECT_GT(model.record().scores_known_groups["r2"], 0.97);
     EXPECT_GT(evaluate(model, shops(1500)).scores["r2"], 0.98);
   }
+}
+
+TEST(Groups, ANewGroupIsPredictedFromWhatItSharesWithOthers) {
+  // A shop's size explains two thirds of the variance, and its statistics explain all of it.
+  const auto shops = [](int first) {
+    const auto shop = [=](int r) { return first + below(100, 5, r); };
+    return table_of({numbers("shop_id", 2000, shop),
+                     numbers("size", 2000, [&](int r) { return normal(1, shop(r)); }),
+                     numbers("y", 2000, [&](int r) {
+                       return 1.4 * normal(1, shop(r)) + normal(2, shop(r)) + normal(3, r) / 20;
+                     })});
+  };
+  const Model model = Model::fit(shops(0), FitOptions());
+  EXPECT_EQ(model.encoder().lookups().size(), 2);
+  EXPECT_GT(evaluate(model, shops(100)).scores["r2"], 0.45);
 }
 
 TEST_P(Leak, TheLatestRowsAreHeldOutAndTheWeekdayIsLearnt) {

@@ -17,6 +17,8 @@ constexpr int kMostTextOutputs = 24;
 constexpr std::size_t kMostRowsTimesOutputs = 2'000'000;
 /// An array must become a table first, at 8 bytes a cell.
 constexpr std::size_t kMostArrayCells = 4'000'000;
+/// Where the model will meet both known and new groups, one row in so many trains as a new one's.
+constexpr double kRowsPerNewGroupRow = 6;
 constexpr std::size_t kSketchRows = 256;
 /// Further training shrugs off one row in so many whose features know its target.
 constexpr int kRowsPerKnownRow = 20;
@@ -217,6 +219,21 @@ Findings find_again(const Sample& sample, const Encoder& encoder, std::span<cons
     found.out_of_fold.push_back(std::move(statistic.out_of_fold));
   }
   return found;
+}
+
+/// Gives a few training rows a new group's values, or networks would rely on statistics that a new
+/// group lacks. Every group keeps rows with its own, and so do all that are scored as known.
+void train_some_as_new(const Chunk& chunk, std::span<const Place> places, std::uint64_t seed,
+                       LearntValues& values) {
+  for (std::size_t row = 0; row < chunk.rows(); ++row) {
+    if (places[row].fold != Place::kNever && !places[row].with_whole_group) continue;
+    if (unit_hash(chunk.position(row), mix_bits(seed)) * kRowsPerNewGroupRow >= 1) continue;
+    for (std::size_t p = 0; p < values.as_new_groups.parts.size(); ++p) {
+      const std::vector<float>& part = values.as_new_groups.parts[p];
+      const std::size_t width = part.size() / chunk.rows();
+      std::copy_n(&part[row * width], width, &values.for_training.parts[p][row * width]);
+    }
+  }
 }
 
 /// Makes the classes those that an earlier model's features were learnt for. Others get no weight.
@@ -440,6 +457,7 @@ LearntValues learn_features(const Rows& rows, const HoldOut& hold_out, const Dec
     Findings by_group =
         on_first_rank([&] { return find_again(sample, encoded.encoder, found.statistics, job); });
     values.as_new_groups = {chunk->positions, std::move(by_group.out_of_fold), chunk->rows()};
+    train_some_as_new(*chunk, hold_out.places(*chunk), seed, values);
   }
   return values;
 }
