@@ -79,7 +79,8 @@ std::vector<CandidateConfig> for_large_tables() {
                        .activation = ActType::SILU,
                        .dropout = 0.1f,
                        .scale_rate = 8,
-                       .scale_decay = 2},
+                       .scale_decay = 2,
+                       .starts_linear = true},
            .learning_rate = 0.012f,
            .decay = 0.5f,
            .work = 0.7}};
@@ -95,13 +96,13 @@ std::vector<CandidateConfig> first_candidates(double rows) {
 
 CandidateConfig quick_candidate(double rows) {
   return {.name = "quick",
-          .network = {.features = {.steps = 12, .learns = false, .embeds = false},
+          .network = {.features = {.steps = 6, .cosines = 2, .embeds = false},
                       .hidden = {64, 64},
                       .scale_rate = 6,
                       .scale_decay = 1.5f,
                       .starts_linear = true},
           .learning_rate = 0.02f,
-          .decay = 2.5f,
+          .decay = 1.5f,
           .batch = usual_batch(rows),
           .most_epochs = 20,
           .fewest_steps = 100};
@@ -123,12 +124,11 @@ CandidateConfig larger_candidate(CandidateConfig best, double rows) {
             .most_epochs = 80,
             .fewest_steps = 300};
   }
-  best.network.hidden.assign(best.network.hidden.size(), 160);
-  best.network.dropout += 0.05f;
-  best.learning_rate *= 0.7f;
+  best.network.hidden = {192, 192};
+  best.network.dropout += 0.1f;
   best.batch *= 2;
-  best.decay *= 0.6f;
-  best.work = 2.5;
+  best.decay *= 0.25f;
+  best.work = 3;
   best.most_epochs *= 2;
   return best;
 }

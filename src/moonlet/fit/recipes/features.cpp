@@ -172,11 +172,6 @@ class FeatureBuilder {
     return layer;
   }
 
-  Layer* placed(std::unique_ptr<Affine> layer) const {
-    layer->freeze(!rules_.learns);
-    return layer.release();
-  }
-
   void add_numbers(const std::vector<int>& columns) {
     if (columns.empty()) return;
     add_branch(columns, {new ActivationLayer(ActType::SOFT_CLIP), standardizer(columns).release()});
@@ -216,8 +211,7 @@ class FeatureBuilder {
     auto places = std::make_unique<Affine>(std::ssize(columns));
     std::ranges::copy(slopes, places->scale().data());
     std::ranges::copy(shifts, places->shift().data());
-    add_branch(columns, {placed(std::move(places)), new ActivationLayer(ActType::TANH)},
-               kExpansionScale);
+    add_branch(columns, {places.release(), new ActivationLayer(ActType::TANH)}, kExpansionScale);
   }
 
   void add_cosines(const std::vector<int>& columns) {
@@ -233,7 +227,7 @@ class FeatureBuilder {
     }
     add_branch(columns,
                {new ActivationLayer(ActType::SOFT_CLIP), new Gather(count, {0, count}, cosines),
-                placed(std::move(waves)), new ActivationLayer(ActType::COS)},
+                waves.release(), new ActivationLayer(ActType::COS)},
                kExpansionScale);
   }
 

@@ -19,8 +19,6 @@ inline constexpr int kCategoryFeatures = 8;
 struct FeatureRules {
   int steps = 0;    ///< Soft steps for each number, which start at its quantiles.
   int cosines = 0;  ///< Of each number, at random frequencies.
-  /// Whether both learn where to be. It is quicker if they stay.
-  bool learns = true;
   /// If above 0, the numbers are also given with their correlations taken out, at this scale.
   float whitened_scale = 0.5f;
   /// Whether a category of many levels gets a vector for each, beside its target statistics.

@@ -20,7 +20,7 @@ constexpr double kWorkPerSecond = 3e10;
 constexpr int kMostThreadsOfUse = 8;
 
 // Effort is the work allowed, as a multiple of `tuned`'s.
-constexpr double kFastEffort = 0.035;
+constexpr double kFastEffort = 0.028;
 constexpr double kBestEffort = 8;
 /// Below this, comparing candidates would leave too little for any of them to learn well.
 constexpr double kHurriedEffort = 0.4;
@@ -40,11 +40,13 @@ double most_effort(const FitOptions& options) {
   return is_best ? kBestEffort : 1;
 }
 
-/// What `tuned` may spend. Large tables get less for each row, since they need fewer epochs.
+/// What `tuned` may spend. Wide tables and many classes get more. Large tables get less for each
+/// row, since they need fewer epochs.
 double usual_work(const Problem& problem) {
   const auto rows = static_cast<double>(problem.count(Problem::kAllRows));
   const double width = 1 + std::min(problem.layout.width(), 400) / 200.0;
-  return width * std::min(7e6 * (rows + 1000), 9e10 * std::pow(rows / 25'000, 0.6));
+  const double classes = std::pow(std::clamp(problem.outputs / 2.0, 1.0, 16.0), 0.25);
+  return width * classes * std::min(7e6 * (rows + 1000), 9e10 * std::pow(rows / 25'000, 0.6));
 }
 
 class Planner {
