@@ -54,7 +54,7 @@ configure_and_compile() {
 # test_folder PRESET FOLDER: builds and runs the tests in tests/FOLDER.
 test_folder() {
   build "$1" "$2_tests"
-  run_tests "$1" -R "^$2\$"
+  run_tests "$1" -R "^$2(/|\$)"
 }
 
 # run_tests PRESET [CTEST_OPTION...]

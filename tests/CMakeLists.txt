@@ -23,6 +23,13 @@ target_link_libraries(moonlet_test_headers PRIVATE moonlet_testing)
 target_precompile_headers(moonlet_test_headers PRIVATE
   ${MOONLET_STANDARD_HEADERS} <gmock/gmock.h> <gtest/gtest.h>)
 
+# The further arguments are environment variables.
+function(moonlet_run_tests name target)
+  # Tests name their files, such as tests/model/data/..., from the root of the checkout.
+  add_test(NAME ${name} COMMAND ${target} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;${ARGN}" TIMEOUT 600)
+endfunction()
+
 function(moonlet_add_tests folder library)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(NOT sources)
@@ -33,9 +40,14 @@ function(moonlet_add_tests folder library)
   target_link_libraries(${target} PRIVATE ${library} ${ARGN} moonlet_testing)
   target_precompile_headers(${target} REUSE_FROM moonlet_test_headers)
   moonlet_compile_in_batches(${target})
-  # Tests name their files, such as tests/model/data/..., from the root of the checkout.
-  add_test(NAME ${folder} COMMAND ${target} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${folder} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1" TIMEOUT 600)
+  if(NOT folder STREQUAL "model")
+    moonlet_run_tests(${folder} ${target})
+    return()
+  endif()
+  # These train many models, which takes minutes under a sanitizer, so they run in shards.
+  foreach(shard RANGE 3)
+    moonlet_run_tests(${folder}/${shard} ${target} GTEST_TOTAL_SHARDS=4 GTEST_SHARD_INDEX=${shard})
+  endforeach()
 endfunction()
 
 foreach(folder base kernels nn train)
