@@ -50,7 +50,8 @@ def units_of(build: Path) -> Iterator[Unit]:
         )
         output = Path(entry["directory"], words[words.index("-o") + 1])
         source = Path(entry["file"]).resolve()
-        if output.exists() and not source.is_relative_to(ROOT / "build"):
+        is_ours = source.is_relative_to(ROOT) and not source.is_relative_to(ROOT / "build")
+        if output.exists() and is_ours:
             yield Unit(source, flags, output)
 
 
