@@ -128,7 +128,7 @@ CandidateConfig larger_candidate(CandidateConfig best, double rows) {
   best.network.dropout += 0.1f;
   best.batch *= 2;
   best.decay *= 0.25f;
-  best.work = 3;
+  best.work = 2.5;
   best.most_epochs *= 2;
   return best;
 }

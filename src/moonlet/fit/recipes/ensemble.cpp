@@ -69,7 +69,7 @@ class EnsembleTrainer {
     const ValidationLoss validation(problem_, compared_);
     compare(plan_.candidates, validation);
     if (plan_.follow_up && !monitor_.is_out_of_time()) {
-      compare(plan_.follow_up(best_result(validation)), validation);
+      if (auto config = plan_.follow_up(best_result(validation))) compare({*config}, validation);
     }
     choose_blends(validation);
     std::vector<std::vector<float>> outputs = held_out_outputs();
@@ -101,7 +101,7 @@ class EnsembleTrainer {
   /// progress bar and for dividing a time limit.
   void plan_resources() {
     std::vector<MemberConfig> configs = plan_.candidates;
-    if (plan_.follow_up) std::ranges::move(plan_.follow_up({}), std::back_inserter(configs));
+    if (plan_.largest_follow_up) configs.push_back(*plan_.largest_follow_up);
     const MemberConfig largest = std::ranges::max(configs, {}, &MemberConfig::weights);
     const int refits = std::max(plan_.refits, folds_ == 0 ? 1 : 0);
     const int at_once = std::min(resolve_threads(options_.threads),
@@ -190,7 +190,6 @@ class EnsembleTrainer {
   }
 
   void compare(const std::vector<MemberConfig>& configs, const ValidationLoss& validation) {
-    if (configs.empty()) return;
     const std::size_t first = candidates_.size();
     for (const MemberConfig& config : configs) candidates_.push_back({.config = config});
     std::vector<Job> jobs;
@@ -302,8 +301,10 @@ class EnsembleTrainer {
       epochs = std::max(epochs * fraction * (2 - fraction), std::min(epochs, 1.0));
     }
     std::vector<Job> jobs;
-    while (std::ssize(jobs) < members) {
-      jobs.push_back({&*std::ranges::max_element(candidates_, {}, claim), Problem::kAllRows});
+    for (double left = members; left > 0;) {
+      Candidate& next = *std::ranges::max_element(candidates_, {}, claim);
+      jobs.push_back({&next, Problem::kAllRows});
+      left -= next.config.refit_cost;
     }
     work_left_ = 0;
     run(jobs);

@@ -4,6 +4,7 @@
 // choose snapshots and a blend, and the chosen candidates train further members on all the rows.
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "moonlet/fit/recipes/member.hpp"
@@ -18,12 +19,12 @@ struct CandidateResult {
 };
 
 struct EnsemblePlan {
-  std::vector<MemberConfig> candidates =
-      {};  ///< The first is used alone if no row can be held out.
-  /// Gives the candidates of a second round, if any. For the default result, the costliest.
-  std::function<std::vector<MemberConfig>(const CandidateResult&)> follow_up = {};
-  int most_blended = 1;            ///< The model holds members of at most this many candidates.
-  int refits = 0;                  ///< Members that learn from all the rows.
+  std::vector<MemberConfig> candidates = {};  ///< The first is used alone if no row is held out.
+  /// Gives the candidate of a second round, if any. None is larger than `largest_follow_up`.
+  std::function<std::optional<MemberConfig>(const CandidateResult&)> follow_up = {};
+  std::optional<MemberConfig> largest_follow_up = {};
+  int most_blended = 1;  ///< The model holds members of at most this many candidates.
+  int refits = 0;        ///< Members that learn from all the rows. Long ones count for more.
   bool keeps_fold_members = true;  ///< Whether the others stay in the model beside those.
   /// Whether the model is a single member as it stands. Ranks then divide each batch between them.
   bool is_one_network = false;

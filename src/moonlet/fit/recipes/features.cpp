@@ -26,6 +26,7 @@ constexpr float kSmallestVariance = 0.05f;
 /// Of steps, and of cosines, for all numbers together.
 constexpr int kMostExpansions = 256;
 constexpr int kFewestDateSteps = 8;
+constexpr double kNearlyTwice = 1.9;
 /// They are many, so each starts quieter than a number.
 constexpr float kExpansionScale = 0.6f;
 /// A cosine's typical radians in a standard deviation of its number.
@@ -34,6 +35,20 @@ constexpr int kMostWhitened = 256;
 constexpr float kCategoryDeviation = 0.1f;
 /// How many of its neighbours' shares of the rows a step rises over.
 constexpr double kStepSpan = 2;
+
+/// The features that may get steps: all numbers, and the cycles that have come round twice. Before
+/// that, steps would take a trend for the season.
+std::vector<int> stepped_features(const Encoder& encoder) {
+  std::vector<int> features(encoder.layout().numbers);
+  std::iota(features.begin(), features.end(), 0);
+  for (const EncodingGraph::Node& node : encoder.graph().nodes()) {
+    const auto* cycle = std::get_if<op::Cycle>(&node.operation);
+    const ColumnEncoding& column = encoder.columns()[encoder.column_of(node.inputs.front())];
+    if (!cycle || column.highest - column.lowest < kNearlyTwice * cycle->period) continue;
+    features.insert(features.end(), {node.first, node.first + 1});
+  }
+  return features;
+}
 
 int per_number(int wanted, const FeatureLayout& layout) {
   return std::min(wanted, kMostExpansions / std::max(layout.numbers, 1));
@@ -82,13 +97,7 @@ class Quantiles {
 class GradedFeatures {
  public:
   GradedFeatures(const Problem& problem, Rows rows) {
-    const FeatureLayout& layout = problem.layout;
-    for (int column = 0; column < layout.numbers + layout.extras; ++column) {
-      const auto is_flag = [&](std::uint32_t row) {
-        const float value = problem.inputs.at(row, column);
-        return value == 0 || value == 1;
-      };
-      if (column >= layout.numbers && std::ranges::all_of(rows, is_flag)) continue;
+    for (const int column : stepped_features(*problem.encoder)) {
       Quantiles of_column(problem.inputs_of(rows), column);
       if (!of_column.is_graded()) continue;
       columns.push_back(column);
@@ -255,11 +264,13 @@ Features make_features(const FeatureRules& rules, const Problem& problem, Rows r
   return FeatureBuilder(rules, problem, rows, random).build();
 }
 
-int count_features(const FeatureRules& rules, const FeatureLayout& layout) {
-  const int copies = 1 + per_number(rules.steps, layout) + per_number(rules.cosines, layout) +
-                     whitens(rules, layout.numbers);
+int count_features(const FeatureRules& rules, const Encoder& encoder) {
+  const FeatureLayout& layout = encoder.layout();
+  const int copies = 1 + per_number(rules.cosines, layout) + whitens(rules, layout.numbers);
+  const int steps =
+      per_number(rules.steps, layout) * static_cast<int>(stepped_features(encoder).size());
   const int embedded = rules.embeds ? static_cast<int>(layout.index_levels.size()) : 0;
-  return layout.numbers * copies + layout.extras + embedded * kCategoryFeatures;
+  return layout.numbers * copies + steps + layout.extras + embedded * kCategoryFeatures;
 }
 
 std::vector<std::uint32_t> sample_rows(Rows rows, std::size_t count, Random random) {

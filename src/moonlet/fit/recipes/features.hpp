@@ -34,8 +34,8 @@ struct Features {
 Features make_features(const FeatureRules& rules, const Problem& problem,
                        std::span<const std::uint32_t> rows, Random random);
 
-/// At least as many as `make_features` gives.
-int count_features(const FeatureRules& rules, const FeatureLayout& layout);
+/// About as many as `make_features` gives.
+int count_features(const FeatureRules& rules, const Encoder& encoder);
 
 /// At most `count` of the rows, drawn at random.
 std::vector<std::uint32_t> sample_rows(std::span<const std::uint32_t> rows, std::size_t count,

@@ -24,6 +24,7 @@ struct MemberConfig {
   float weight_decay = 0;  ///< AdamW's.
   int batch = 64;
   double epochs = 1;
+  double refit_cost = 1;  ///< How many of a plan's refits one of these counts for.
 
   /// With the weights and units of dense layers between these widths.
   static MemberConfig of_sizes(const std::vector<int>& sizes);

@@ -68,7 +68,8 @@ class Planner {
               .refits = refits,
               .keeps_fold_members = !must_refit_};
     }
-    // More effort goes into more members and into longer ones, in equal parts.
+    // More effort goes into more members and into longer ones. The second round counts as two
+    // candidates, and a refit as one and a half.
     const std::vector<CandidateConfig> candidates = first_candidates(rows_);
     const auto refits = static_cast<int>(std::lround(3 * std::pow(effort_, 0.7)));
     const double each =
@@ -78,16 +79,16 @@ class Planner {
     for (const CandidateConfig& candidate : candidates) {
       plan.candidates.push_back(member(candidate, each));
     }
-    plan.follow_up = [=, this](const CandidateResult& best) -> std::vector<MemberConfig> {
+    plan.largest_follow_up = member(larger_candidate(candidates[1], rows_), each);
+    plan.follow_up = [=, this](const CandidateResult& best) -> std::optional<MemberConfig> {
       if (!problem_.gives_probabilities() && best.unexplained < kNearlyExact) {
-        return {member(exact_candidate(rows_), each)};
+        return member(exact_candidate(rows_), each);
       }
-      const bool is_noisy = rows_ <= kMostRowsToCrossValidate
-                                ? best.unexplained > kLittleNoise
-                                : best.candidate == 0 && best.unexplained > 0;
+      const bool is_noisy =
+          rows_ <= kMostRowsToCrossValidate ? best.unexplained > kLittleNoise : best.candidate == 0;
       // One that began to overfit early has learnt all that there is.
       if (is_noisy || best.best_fraction < 0.75) return {};
-      return {member(larger_candidate(candidates[best.candidate], rows_), each)};
+      return member(larger_candidate(candidates[best.candidate], rows_), each);
     };
     return plan;
   }
@@ -102,7 +103,7 @@ class Planner {
     if (options_.optimizer == OptimizerKind::SGD) network.scale_rate = network.scale_decay = 1;
 
     std::vector<int> sizes = network.hidden;
-    sizes.insert(sizes.begin(), count_features(network.features, problem_.layout));
+    sizes.insert(sizes.begin(), count_features(network.features, *problem_.encoder));
     sizes.push_back(problem_.outputs);
     MemberConfig config = MemberConfig::of_sizes(sizes);
     config.name = candidate.name + std::string(network.hidden.empty() ? "" : " ") +
@@ -110,6 +111,7 @@ class Planner {
     config.build = [network, &problem = problem_](int fold, Random random) {
       return make_network(network, problem, fold, random);
     };
+    config.refit_cost = std::clamp(candidate.work, 1.0, 2.0);
     config.learning_rate = candidate.learning_rate;
     config.batch = options_.batch.value_or(candidate.batch);
 

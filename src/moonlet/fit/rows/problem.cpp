@@ -7,7 +7,8 @@
 namespace moonlet {
 
 std::size_t Problem::count(int fold) const {
-  return stored ? stored->count(fold == kAllRows) : sample(fold).size();
+  return stored ? stored->count(fold == kAllRows && plan.learns_from_every_row)
+                : sample(fold).size();
 }
 
 std::unique_ptr<BatchSource> Problem::batches(int fold, const Ranks* ranks_of_run) const {
