@@ -45,8 +45,8 @@ function(moonlet_add_tests folder library)
     return()
   endif()
   # These train many models, which takes minutes under a sanitizer, so they run in shards.
-  foreach(shard RANGE 3)
-    moonlet_run_tests(${folder}/${shard} ${target} GTEST_TOTAL_SHARDS=4 GTEST_SHARD_INDEX=${shard})
+  foreach(shard RANGE 7)
+    moonlet_run_tests(${folder}/${shard} ${target} GTEST_TOTAL_SHARDS=8 GTEST_SHARD_INDEX=${shard})
   endforeach()
 endfunction()
 
