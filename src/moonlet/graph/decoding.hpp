@@ -44,7 +44,7 @@ struct Subtract {
 /// y[j] = max(x[j], low(j)).
 struct AtLeast {
   std::span<const double>
-      lows;  ///< One for each output, where −∞ is no bound. If empty, all are 0.
+      lows;  ///< One for each output; the lowest double is no bound. If empty, all are 0.
 
   double low(int j) const { return lows.empty() ? 0 : lows[j]; }
   double operator()(double x, int j) const { return std::max(x, low(j)); }
