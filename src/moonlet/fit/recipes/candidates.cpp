@@ -26,14 +26,15 @@ std::vector<CandidateConfig> for_small_tables() {
            .decay = 1.5f,
            .most_epochs = 15},
           {.name = "stepped",
-           .network = {.features = {.steps = 16},
+           .network = {.features = {.steps = 16, .whitened_scale = 0},
                        .hidden = {64, 64, 64},
-                       .scale_rate = 4,
-                       .scale_decay = 2},
+                       .dropout = 0.1f,
+                       .scale_rate = 8,
+                       .scale_decay = 4},
            .learning_rate = 0.03f,
-           .decay = 2.5f,
+           .decay = 1,
            .most_epochs = 30,
-           .fewest_steps = 200},
+           .fewest_steps = 350},
           {.name = "smooth",
            .network = {.hidden = {64, 64, 64},
                        .activation = ActType::GELU,
@@ -111,18 +112,18 @@ CandidateConfig quick_candidate(double rows) {
 CandidateConfig larger_candidate(CandidateConfig best, double rows) {
   if (is_small(rows)) {
     return {.name = "long",
-            .network = {.features = {.steps = 4},
+            .network = {.features = {.steps = 12, .whitened_scale = 0},
                         .hidden = {128, 128},
                         .activation = ActType::SILU,
                         .dropout = 0.15f,
-                        .scale_rate = 8,
-                        .scale_decay = 2},
+                        .scale_rate = 12,
+                        .scale_decay = 6},
             .learning_rate = 0.015f,
             .decay = 0.4f,
             .batch = 64,
-            .work = 3.5,
+            .work = 2.8,
             .most_epochs = 80,
-            .fewest_steps = 300};
+            .fewest_steps = 400};
   }
   best.network.hidden = {192, 192};
   best.network.dropout += 0.1f;

@@ -140,8 +140,9 @@ void Member::train(const MemberConfig& config, const Problem& problem, const Mem
   }
 
   Optimizer optimizer = make_optimizer(config);
-  Trainer(trained_.get(), &optimizer, problem.loss)
-      .fit(*problem.batches(run.fold, run.ranks), training);
+  LossOptions loss = problem.loss;
+  loss.label_smoothing = std::max(loss.label_smoothing, config.label_smoothing);
+  Trainer(trained_.get(), &optimizer, loss).fit(*problem.batches(run.fold, run.ranks), training);
   progress = 1;
   keep_snapshots();
   run.report(progress - reported, latest_loss);

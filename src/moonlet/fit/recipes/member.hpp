@@ -22,6 +22,7 @@ struct MemberConfig {
   OptimizerKind optimizer = OptimizerKind::ADAMW;
   float learning_rate = 0;
   float weight_decay = 0;  ///< AdamW's.
+  float label_smoothing = 0;
   int batch = 64;
   double epochs = 1;
   double refit_cost = 1;  ///< How many of a plan's refits one of these counts for.

@@ -25,9 +25,10 @@ constexpr double kBestEffort = 8;
 /// Below this, comparing candidates would leave too little for any of them to learn well.
 constexpr double kHurriedEffort = 0.4;
 
-// Fractions of the trivial loss. A larger network pays on a small table only below the first, and
-// a regression below the second may have no noise at all.
-constexpr double kLittleNoise = 0.2;
+// Fractions of the trivial loss. A larger network pays on a small table only below the first.
+// Classes hardly overlap below the second, and values may have no noise at all below the third.
+constexpr double kLittleNoise = 0.45;
+constexpr double kSeparable = 0.15;
 constexpr double kNearlyExact = 0.02;
 /// Each class's rows are met this often together, whatever that costs.
 constexpr double kFewestViewsOfAClass = 100;
@@ -47,6 +48,16 @@ double usual_work(const Problem& problem) {
   const double width = 1 + std::min(problem.layout.width(), 400) / 200.0;
   const double classes = std::pow(std::clamp(problem.outputs / 2.0, 1.0, 16.0), 0.25);
   return width * classes * std::min(7e6 * (rows + 1000), 9e10 * std::pow(rows / 25'000, 0.6));
+}
+
+/// For several classes that hardly overlap, where it widens the margins. Wherever a probability is
+/// a risk, as with two classes or a rare one, it would put a floor under it.
+float label_smoothing(const Problem& problem) {
+  if (problem.labels.empty() || problem.outputs <= 2) return 0;
+  std::vector<std::size_t> counts(problem.outputs);
+  for (const std::uint32_t row : problem.learnable) ++counts[problem.labels[row]];
+  const bool is_even = 4 * std::ranges::min(counts) * counts.size() >= problem.learnable.size();
+  return is_even ? 0.1f : 0;
 }
 
 class Planner {
@@ -87,8 +98,10 @@ class Planner {
       const bool is_noisy =
           rows_ <= kMostRowsToCrossValidate ? best.unexplained > kLittleNoise : best.candidate == 0;
       // One that began to overfit early has learnt all that there is.
-      if (is_noisy || best.best_fraction < 0.75) return {};
-      return member(larger_candidate(candidates[best.candidate], rows_), each);
+      if (is_noisy || best.best_fraction < 0.5) return {};
+      MemberConfig larger = member(larger_candidate(candidates[best.candidate], rows_), each);
+      if (best.unexplained < kSeparable) larger.label_smoothing = label_smoothing(problem_);
+      return larger;
     };
     return plan;
   }
