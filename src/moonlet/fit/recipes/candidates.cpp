@@ -109,22 +109,25 @@ CandidateConfig quick_candidate(double rows) {
           .fewest_steps = 100};
 }
 
+CandidateConfig long_candidate(double rows) {
+  const int width = is_small(rows) ? 128 : 192;
+  return {.name = "long",
+          .network = {.features = {.steps = is_small(rows) ? 12 : 4, .whitened_scale = 0},
+                      .hidden = {width, width},
+                      .activation = ActType::SILU,
+                      .dropout = 0.15f,
+                      .scale_rate = 12,
+                      .scale_decay = is_small(rows) ? 6.0f : 3.0f},
+          .learning_rate = 0.015f,
+          .decay = is_small(rows) ? 0.4f : 0.15f,
+          .batch = is_small(rows) ? 64 : usual_batch(rows),
+          .work = 2.8,
+          .most_epochs = 80,
+          .fewest_steps = 400};
+}
+
 CandidateConfig larger_candidate(CandidateConfig best, double rows) {
-  if (is_small(rows)) {
-    return {.name = "long",
-            .network = {.features = {.steps = 12, .whitened_scale = 0},
-                        .hidden = {128, 128},
-                        .activation = ActType::SILU,
-                        .dropout = 0.15f,
-                        .scale_rate = 12,
-                        .scale_decay = 6},
-            .learning_rate = 0.015f,
-            .decay = 0.4f,
-            .batch = 64,
-            .work = 2.8,
-            .most_epochs = 80,
-            .fewest_steps = 400};
-  }
+  if (is_small(rows)) return long_candidate(rows);
   best.network.hidden = {192, 192};
   best.network.dropout += 0.1f;
   best.batch *= 2;

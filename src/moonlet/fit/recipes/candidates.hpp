@@ -27,6 +27,8 @@ struct CandidateConfig {
 std::vector<CandidateConfig> first_candidates(double rows);
 /// The only one, where time is short.
 CandidateConfig quick_candidate(double rows);
+/// For tables with little noise, where the last errors go only with many epochs.
+CandidateConfig long_candidate(double rows);
 /// The form in which the best of the first round comes back, if it has more to learn.
 CandidateConfig larger_candidate(CandidateConfig best, double rows);
 /// For values with next to no noise, which want many small steps and no dropout.

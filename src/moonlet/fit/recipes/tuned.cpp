@@ -99,8 +99,12 @@ class Planner {
           rows_ <= kMostRowsToCrossValidate ? best.unexplained > kLittleNoise : best.candidate == 0;
       // One that began to overfit early has learnt all that there is.
       if (is_noisy || best.best_fraction < 0.5) return {};
-      MemberConfig larger = member(larger_candidate(candidates[best.candidate], rows_), each);
-      if (best.unexplained < kSeparable) larger.label_smoothing = label_smoothing(problem_);
+      const float smoothing = best.unexplained < kSeparable ? label_smoothing(problem_) : 0;
+      MemberConfig larger =
+          member(smoothing > 0 ? long_candidate(rows_)
+                               : larger_candidate(candidates[best.candidate], rows_),
+                 each);
+      larger.label_smoothing = smoothing;
       return larger;
     };
     return plan;
