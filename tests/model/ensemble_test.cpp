@@ -193,7 +193,7 @@ TEST(Tuned, KeepsWhatItKnewAfterGoingOnWithThreeRows) {
 }
 
 TEST(Tuned, DoesNotProfitFromItsChoicesOnTinyTables) {
-  constexpr int kTables = 40;
+  constexpr int kTables = 200;
   double accuracy = 0;
   for (int seed = 0; seed < kTables; ++seed) {
     std::vector<Column> columns;
@@ -234,6 +234,31 @@ TEST(Tuned, CarriesAStraightTrendOnButNotWithoutEnd) {
   const Model model = Model::fit(table_of({days(0, 400), numbers("y", 400, sales)}), {});
   EXPECT_NEAR(model.predict(table_of({days(600, 1)})).values[0], 260, 4);
   EXPECT_GT(model.predict(table_of({days(400'000, 1)})).values[0], 50);
+}
+
+TEST(Tuned, CarriesATrendOnOnceFromTheRowsThatCountAndHaveADate) {
+  const auto with_twin = [](Column day) {
+    Column twin = day;
+    twin.name = "due";
+    for (double& seconds : twin.values) seconds += 30 * 86'400;
+    return std::vector{std::move(day), std::move(twin)};
+  };
+  Column day = days(0, 600);
+  for (int r = 0; r < 600; r += 7) day.values[r] = NAN;
+  std::vector<Column> columns = with_twin(day);
+  const auto counts = [](int r) { return r % 3 != 0; };
+  columns.push_back(numbers("w", 600, counts));
+  columns.push_back(numbers(
+      "y", 600, [&](int r) { return (counts(r) ? 0.1 : -1) * r + 0.2 * Random(1).normal(r); }));
+  const Model model = Model::fit(table_of(columns), {.weight = "w"});
+  EXPECT_NEAR(model.predict(table_of(with_twin(days(800, 1)))).values[0], 80, 4);
+}
+
+TEST(Tuned, CarriesACountsGrowthOnByItsRate) {
+  const auto cases = [](int day) { return std::round(20 * std::exp(day / 50.0)); };
+  const Model model = Model::fit(table_of({days(0, 200), numbers("y", 200, cases)}),
+                                 {.loss = LossOptions{.type = LossType::POISSON}});
+  EXPECT_NEAR(model.predict(table_of({days(260, 1)})).values[0] / cases(260), 1, 0.1);
 }
 
 TEST(Tuned, GivesADateNoTrendThatIsAnotherColumns) {

@@ -128,7 +128,7 @@ void read_ids_as_categories(Rows& rows, const Ids& ids, const Job& job, Decision
 
 /// The inputs that the user calls text and, if the preset looks for it, those that hold language.
 std::vector<std::size_t> find_texts(const Rows& rows, const Job& job, const Decisions& decided) {
-  const TableFacts facts{.rows = rows.count(), .outputs = decided.decoder.width()};
+  const TableFacts facts{.rows = rows.count()};
   const bool looks = find_recipe(job.options.preset).plan(facts, job.options).encoding.finds_text;
   const NameIndex typed(job.context.typed_columns);
   std::vector<std::size_t> texts = decided.roles.inputs();

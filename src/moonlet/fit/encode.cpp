@@ -38,12 +38,10 @@ bool takes_group_ids(const Rows& rows, const Decisions& decided, const Job& job)
 
 RecipePlan make_plan(const Rows& rows, const Decisions& decided, const Job& job) {
   const bool is_on_disk = rows.store() != nullptr;
-  TableFacts facts{
-      .task = decided.decoder.task, .rows = rows.count(), .outputs = decided.decoder.width()};
+  TableFacts facts{.rows = rows.count()};
   std::size_t with_many_categories = 0;
   for (const std::size_t i : input_columns(rows, decided, job)) {
     const bool is_category = !rows.sample().examples.array && rows.table().columns[i].is_category();
-    ++(is_category ? facts.category_columns : facts.number_columns);
     with_many_categories +=
         is_category && rows.table().columns[i].categories.size() > TableFacts::kManyCategories;
   }

@@ -39,7 +39,6 @@ Learnt train(const Encoded& encoded, const Job& job, Monitor& monitor) {
   const std::vector<float> weights =
       training_weights(decoder, encoded.targets, encoded.largest_weight);
   const Problem problem{
-      .task = decoder.task,
       .plan = encoded.plan,
       .encoder = &encoded.encoder,
       .layout = encoded.encoder.layout(),

@@ -57,7 +57,7 @@ FoldOutputs linear_outputs(const Problem& problem, const FitOptions& options) {
     MLP network({width, problem.outputs}, ActType::LINEAR, false);
     std::ranges::fill(network.parameters(), 0.0f);
     // Logits need room to grow, and values do not. The penalty is that of a ridge of 1.
-    const bool gives_logits = rules_of(problem.task).gives_probabilities();
+    const bool gives_logits = problem.gives_probabilities();
     const float rate = (gives_logits ? 0.5f : 0.1f) / std::sqrt(4.0f + width);
     Adam optimizer(rate, 0.9f, 0.99f, 1e-8f, 1 / static_cast<float>(fold.train.size()));
     Trainer::Config config;

@@ -32,6 +32,7 @@ struct FeatureLayout {
   std::vector<int> times = {};         ///< Which of the `numbers` are dates.
   int statistics = 0;  ///< How many of the last `numbers` come from texts and lookup tables.
 
+  bool is_time(int feature) const { return std::ranges::count(times, feature) > 0; }
   int width() const { return numbers + extras + static_cast<int>(index_levels.size()); }
 };
 

@@ -20,7 +20,7 @@ struct CandidateResult {
 
 struct EnsemblePlan {
   std::vector<MemberConfig> candidates = {};  ///< The first is used alone if no row is held out.
-  /// Gives the candidate of a second round, if any. None is larger than `largest_follow_up`.
+  /// Gives the candidate of a second round, if any. Memory is planned for `largest_follow_up`.
   std::function<std::optional<MemberConfig>(const CandidateResult&)> follow_up = {};
   std::optional<MemberConfig> largest_follow_up = {};
   int most_blended = 1;  ///< The model holds members of at most this many candidates.

@@ -117,9 +117,9 @@ class FeatureBuilder {
   Features build() {
     const GradedFeatures graded(
         problem_, sample(std::clamp(20'000 / std::max(layout_.numbers, 1), 128, 1024)));
-    // A date gets only steps, which are level beyond the dates that training saw.
+    // A date gets steps in place of its value, since they are level beyond the training rows.
     const auto without_dates = [&](std::vector<int> columns) {
-      std::erase_if(columns, [&](int i) { return std::ranges::count(layout_.times, i) > 0; });
+      std::erase_if(columns, [&](int i) { return layout_.is_time(i); });
       return columns;
     };
     std::vector<int> numbers = without_dates(graded.columns);
@@ -203,7 +203,7 @@ class FeatureBuilder {
     std::vector<float> shifts;
     for (int step = 0; step < std::max(steps, kFewestDateSteps); ++step) {
       for (std::size_t i = 0; i < graded.columns.size(); ++i) {
-        const bool is_date = std::ranges::count(layout_.times, graded.columns[i]) > 0;
+        const bool is_date = layout_.is_time(graded.columns[i]);
         const int count = is_date ? std::max(steps, kFewestDateSteps) : steps;
         if (step >= count) continue;
         const double rank =

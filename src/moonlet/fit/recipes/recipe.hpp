@@ -20,7 +20,6 @@ struct Trained {
   /// It gives logits, standardised values or logarithms of rates: the decoder applies the link.
   std::unique_ptr<Layer> network;
   /// For each fold, the outputs for its held-out rows, from a network that never learnt from them.
-  /// A fold that the time did not allow for stays empty.
   std::vector<std::vector<float>> held_out_outputs = {};
   std::vector<CurvePoint> curve = {};
   std::string method = {};  ///< One line for the user, such as "16-128-26 relu, 40 epochs".

@@ -25,11 +25,7 @@ class StoredRows;
 struct TableFacts {
   static constexpr int kManyCategories = 48;
 
-  Task task = {};
   std::size_t rows = 0;
-  int number_columns = 0;  ///< Dates included.
-  int category_columns = 0;
-  int outputs = 0;
   /// The user's validation rows or the latest rows are held out, or the rows are on disk, so there
   /// is one fold whatever the plan asks for.
   bool has_one_fold = false;
@@ -53,7 +49,6 @@ struct Problem {
   /// In place of a fold's number: every row that may be learnt from.
   static constexpr int kAllRows = -1;
 
-  Task task = {};
   RecipePlan plan;
   const Encoder* encoder = nullptr;  ///< Says which column each feature comes from.
   FeatureLayout layout;
