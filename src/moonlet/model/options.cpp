@@ -171,7 +171,7 @@ constexpr OptionSpec<Fit> kFitOptions[] = {
     {"split", "RULE", false, "The rows to hold out: random, group:COL or time:COL",
      [](Fit& o, Text v) { o.split = split_rule(v); }, get<&Fit::split>},
     {"preset", "NAME", false,
-     "tuned (the default): an ensemble that trains in seconds; best: eight times the work; fast: a "
+     "tuned (the default): an ensemble that trains in seconds; best: three times the work; fast: a "
      "tenth of it; plain: one network of dense layers",
      [](Fit& o, Text v) { o.preset = kPresetNames[find_preset(v)]; }, get<&Fit::preset>},
     {"hidden", "SIZES", false, "The hidden layers' widths, such as 16,8, or none",

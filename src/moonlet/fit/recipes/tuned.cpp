@@ -19,11 +19,13 @@ constexpr double kWorkOfAnUpdate = 12;
 constexpr double kWorkPerSecond = 3e10;
 constexpr int kMostThreadsOfUse = 8;
 
-// Effort is the work allowed, as a multiple of `tuned`'s.
+// Effort is the most work allowed, as a multiple of `tuned`'s.
 constexpr double kFastEffort = 0.028;
 constexpr double kBestEffort = 8;
 /// Below this, comparing candidates would leave too little for any of them to learn well.
 constexpr double kHurriedEffort = 0.4;
+
+constexpr double kRefits = 3;  ///< In `tuned`.
 
 // Fractions of the trivial loss. A larger network pays on a small table only below the first.
 // Classes hardly overlap below the second, and values may have no noise at all below the third.
@@ -79,21 +81,27 @@ class Planner {
               .refits = refits,
               .keeps_fold_members = !must_refit_};
     }
-    // More effort goes into more members and into longer ones. The second round counts as two
-    // candidates, and a refit as one and a half.
+    // The second round counts as two candidates, and a refit as one and a half. Effort beyond
+    // `tuned`'s goes into more refits and a longer second round, which must prove itself: a longer
+    // first round overfits noisy tables.
     const std::vector<CandidateConfig> candidates = first_candidates(rows_);
-    const auto refits = static_cast<int>(std::lround(3 * std::pow(effort_, 0.7)));
-    const double each =
-        work / ((static_cast<double>(candidates.size()) + 2) * folds_ + 1.5 * refits);
+    const double extra = std::max(effort_, 1.0);
+    const auto refits = static_cast<int>(std::lround(kRefits * std::pow(effort_, 0.8)));
+    const double members = (static_cast<double>(candidates.size()) + 2) * folds_ + 1.5 * kRefits;
+    const double each = work / extra / members;
+    const auto longer = [=, this](CandidateConfig candidate) {
+      candidate.most_epochs *= std::sqrt(extra);
+      return member(std::move(candidate), each * std::sqrt(extra));
+    };
     EnsemblePlan plan{
         .most_blended = effort_ > 2 ? 5 : 3, .refits = refits, .keeps_fold_members = !must_refit_};
     for (const CandidateConfig& candidate : candidates) {
       plan.candidates.push_back(member(candidate, each));
     }
-    plan.largest_follow_up = member(larger_candidate(candidates[1], rows_), each);
+    plan.largest_follow_up = longer(larger_candidate(candidates[1], rows_));
     plan.follow_up = [=, this](const CandidateResult& best) -> std::optional<MemberConfig> {
       if (!problem_.gives_probabilities() && best.unexplained < kNearlyExact) {
-        return member(exact_candidate(rows_), each);
+        return longer(exact_candidate(rows_));
       }
       const bool is_noisy =
           rows_ <= kMostRowsToCrossValidate ? best.unexplained > kLittleNoise : best.candidate == 0;
@@ -101,9 +109,8 @@ class Planner {
       if (is_noisy || best.best_fraction < 0.5) return {};
       const float smoothing = best.unexplained < kSeparable ? label_smoothing(problem_) : 0;
       MemberConfig larger =
-          member(smoothing > 0 ? long_candidate(rows_)
-                               : larger_candidate(candidates[best.candidate], rows_),
-                 each);
+          longer(smoothing > 0 ? long_candidate(rows_)
+                               : larger_candidate(candidates[best.candidate], rows_));
       larger.label_smoothing = smoothing;
       return larger;
     };
@@ -135,7 +142,7 @@ class Planner {
     const double steps = std::ceil(rows_ / config.batch);
     const double epoch = rows_ * (config.weights + kWorkOfAUnit * config.units) +
                          steps * kWorkOfAnUpdate * config.weights;
-    const double most = candidate.most_epochs * std::max(1.0, std::pow(effort_, 0.25));
+    const double most = candidate.most_epochs;
     const double classes = problem_.labels.empty() ? 0 : problem_.outputs;
     const double fewest = std::max(candidate.fewest_steps / steps,
                                    std::min(kFewestViewsOfAClass * classes / rows_, most));
@@ -172,7 +179,6 @@ RecipePlan plan(const TableFacts& facts, const FitOptions& options) {
                        .most_statistics = is_fast ? 32 : 96},
           .folds = facts.rows > kMostRowsToCrossValidate ? 1
                    : is_fast                             ? 3
-                   : effort > 1                          ? 10
                                                          : 5,
           .held_out_fraction = std::min(is_fast ? held_out / 2 : held_out, 50'000 / rows),
           .learns_from_every_row = true};
