@@ -160,6 +160,11 @@ void calibrate_logits(const HeldOutOutputs& held_out, Decoder& decoder) {
       fit.scale = std::sqrt(fit.scale);
       fit.goals = std::move(own);
       fit.solve(/*moves_scale=*/false, 1);
+    } else if (decoder.classes.size() == 2 && decoder.class_weights.empty() &&
+               has_rare_class(decoder)) {
+      // A few cases set the scale, whose error the safest rows feel many times over.
+      fit.scale = std::sqrt(fit.scale);
+      fit.solve(/*moves_scale=*/false, kOffsetPrior);
     }
   }
   for (int j = 0; j < decoder.width(); ++j) {

@@ -10,6 +10,17 @@ namespace {
 
 /// Averaging helps a late snapshot more than an early one, so it wins when it is this close.
 constexpr double kLateAllowance = 0.02;
+/// A risk is rare below this fraction of the rows. Its few cases then decide the loss, and a
+/// candidate gains about this many rows' errors by chance.
+constexpr double kRareRisk = 0.125;
+constexpr double kErrorsByChance = 1.5;
+
+bool has_rare_risk(const Problem& problem) {
+  if (problem.labels.empty() || problem.outputs != 2) return false;
+  const double fraction = static_cast<double>(std::ranges::count(problem.labels, 1)) /
+                          static_cast<double>(problem.labels.size());
+  return std::min(fraction, 1 - fraction) < kRareRisk;
+}
 
 }  // namespace
 
@@ -18,10 +29,13 @@ ValidationLoss::ValidationLoss(const Problem& problem, std::span<RowList> parts)
   const auto is_known = [&](std::uint32_t row) {
     return !problem.is_of_known_group.empty() && problem.is_of_known_group[row];
   };
+  std::size_t count = 1;
   for (RowList& rows : parts) {
+    count += rows.size();
     const auto rest = std::stable_partition(rows.begin(), rows.end(), is_known);
     parts_.push_back({problem.dataset({rows.begin(), rest}), problem.dataset({rest, rows.end()})});
   }
+  if (has_rare_risk(problem)) margin_ = kErrorsByChance / static_cast<double>(count);
 }
 
 double ValidationLoss::mean_loss(const LossOptions& loss, const float* outputs, int without) const {
@@ -83,7 +97,8 @@ std::vector<float> ValidationLoss::blend(std::span<const std::span<const float>>
       if (is_full && weights[i] == 0) continue;
       trial = mean;
       kernels::blend(candidates[i], fraction, trial);
-      if (const double trial_loss = loss(trial, without); trial_loss < best_loss) {
+      const double trial_loss = loss(trial, without) + (i > 0 ? margin_ * fraction : 0);
+      if (trial_loss < best_loss) {
         best = i;
         best_loss = trial_loss;
       }

@@ -26,7 +26,8 @@ class ValidationLoss {
   /// The best of a run's outputs at each snapshot, or a later one that is nearly as good.
   int choose_snapshot(std::span<const std::vector<float>> snapshots, int without) const;
   /// Weights that add up to 1, of which at most `most` are above 0. The candidate that helps most
-  /// is added again and again, which overfits less than free weights do.
+  /// is added again and again, which overfits less than free weights do. For a rare risk, the
+  /// others must beat the first, which is the safest, by more than chance would give them.
   std::vector<float> blend(std::span<const std::span<const float>> candidates, int most,
                            int without) const;
 
@@ -34,6 +35,7 @@ class ValidationLoss {
   double mean_loss(const LossOptions& loss, const float* outputs, int without) const;
 
   const Problem& problem_;
+  double margin_ = 0;
   std::vector<std::array<Dataset, 2>> parts_;  ///< Each one's rows of known groups, and the rest.
 };
 
