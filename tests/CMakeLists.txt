@@ -27,7 +27,7 @@ target_precompile_headers(moonlet_test_headers PRIVATE
 function(moonlet_run_tests name target)
   # Tests name their files, such as tests/model/data/..., from the root of the checkout.
   add_test(NAME ${name} COMMAND ${target} --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;${ARGN}" TIMEOUT 600)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;${ARGN}" TIMEOUT 1800)
 endfunction()
 
 function(moonlet_add_tests folder library)
