@@ -103,10 +103,6 @@ Model assess(Learnt learnt, const Encoded& encoded, const Decisions& decided, Tr
                   encoded.is_of_known_group);
   };
   HeldOutResult result = score(learnt.decoder, outputs);
-  // The linear model is scored on the same rows, though the time may not have allowed all folds.
-  for (std::size_t k = 0; k < learnt.linear.size(); ++k) {
-    if (k >= outputs.size() || outputs[k].empty()) learnt.linear[k] = {};
-  }
   if (!learnt.linear.empty()) record.linear = score(encoded.decoder, learnt.linear).scores.metrics;
   record.scores = std::move(result.scores);
   record.scores.confusion.clear();

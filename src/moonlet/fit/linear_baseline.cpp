@@ -2,7 +2,6 @@
 #include "moonlet/fit/rows/memory_budget.hpp"
 #include "moonlet/kernels/parallel.hpp"
 #include "moonlet/nn/mlp.hpp"
-#include "moonlet/tasks/task.hpp"
 #include "moonlet/train/trainer.hpp"
 
 namespace moonlet {
@@ -39,9 +38,8 @@ FoldOutputs linear_outputs(const Problem& problem, const FitOptions& options) {
   const double cells = static_cast<double>(problem.inputs.rows()) * width;
   const auto room = static_cast<double>(problem.memory.budget(budget::kNetworks));
   // A sample of rows on disk may have missed all those that have any weight.
-  const bool has_weight = std::ranges::any_of(problem.folds.front().train, [&](std::uint32_t row) {
-    return problem.weights.empty() || problem.weights[row] > 0;
-  });
+  const bool has_weight = std::ranges::any_of(
+      problem.folds.front().train, [&](std::uint32_t row) { return problem.has_weight(row); });
   if (!problem.can_hold_out() || !has_weight ||
       cells > std::min(kMostCells, room / sizeof(float)) ||
       cells * problem.outputs > kMostProducts || 1.0 * width * problem.outputs > kMostWeights) {

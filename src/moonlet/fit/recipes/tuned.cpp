@@ -142,11 +142,12 @@ class Planner {
     const double steps = std::ceil(rows_ / config.batch);
     const double epoch = rows_ * (config.weights + kWorkOfAUnit * config.units) +
                          steps * kWorkOfAnUpdate * config.weights;
-    const double most = candidate.most_epochs;
     const double classes = problem_.labels.empty() ? 0 : problem_.outputs;
-    const double fewest = std::max(candidate.fewest_steps / steps,
-                                   std::min(kFewestViewsOfAClass * classes / rows_, most));
-    config.epochs = std::max(std::min(candidate.work * work / epoch, most), fewest);
+    const double fewest =
+        std::max(candidate.fewest_steps / steps,
+                 std::min(kFewestViewsOfAClass * classes / rows_, candidate.most_epochs));
+    config.epochs =
+        std::max(std::min(candidate.work * work / epoch, candidate.most_epochs), fewest);
     config.weight_decay = candidate.decay / static_cast<float>(std::sqrt(steps));
     config.apply(options_);
     return config;
